@@ -10,6 +10,7 @@ from earmark_service.store.schema import (
     IDEMPOTENCY,
     ITEMS,
     LEDGER,
+    QUEUE,
     SPREAD,
     WAITING,
     Index,
@@ -25,6 +26,7 @@ _WRITE_PATH: Access = [
     (IDEMPOTENCY, None, "GetItem PutItem"),
     (CLAIMS, None, "GetItem BatchGetItem PutItem UpdateItem DeleteItem ConditionCheckItem"),
     (LEDGER, None, "Query"),
+    (QUEUE, None, "GetItem Query PutItem DeleteItem"),
 ]
 _READS: Access = [
     (CART, None, "Scan"),

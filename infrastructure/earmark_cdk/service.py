@@ -157,6 +157,7 @@ class Earmark(Construct):
         return handlers
 
     def _connect_jobs(self, handler: Handler, workers: int) -> None:
+        handler.allow_batch("SendMessage", self.jobs_queue.queue_arn)  # a long job hands on what is left
         for jobs in (self._jobs, self._ordered_jobs):
             arn = jobs.queue.queue_arn
             handler.allow("sqs", "ReceiveMessage DeleteMessage GetQueueAttributes", arn)
@@ -183,6 +184,7 @@ class Earmark(Construct):
 
     def _connect_streams(self, handler: Handler) -> Streams:
         handler.allow("events", "PutEvents", self.event_bus.event_bus_arn)
+        handler.allow_batch("SendMessage", self.jobs_queue.queue_arn)  # to mark waiting lines ready
         return Streams(self, "Streams", handler=handler, data=self.data)
 
 

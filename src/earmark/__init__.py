@@ -16,6 +16,7 @@ from earmark_service.api.problems import (
     BarcodeTaken,
     CountMismatch,
     CustomerRequired,
+    DeliveryExists,
     EarmarkError,
     ExceedsReservation,
     InsufficientStock,
@@ -42,8 +43,8 @@ if TYPE_CHECKING:
     from earmark.client.stack import Stack, StackNotFound
 
 __all__ = [
-    "AccessDenied", "BarcodeTaken", "Busy", "Client", "CountMismatch", "CustomerRequired", "EarmarkError",
-    "ExceedsReservation", "InsufficientStock", "InternalError", "InvalidRequest", "KeyReused",
+    "AccessDenied", "BarcodeTaken", "Busy", "Client", "CountMismatch", "CustomerRequired", "DeliveryExists",
+    "EarmarkError", "ExceedsReservation", "InsufficientStock", "InternalError", "InvalidRequest", "KeyReused",
     "LimitExceeded", "NameTaken", "NotEmpty", "NotEntitled", "NotForSale", "NotFound", "Outcome",
     "OutcomeUnknown", "Refusal", "ReservationExists", "Stack", "StackNotFound", "TooLarge",
     "UnexpectedAnswer", "UnknownItem", "Unreachable", "UpgradeNeeded", "VersionMismatch", "WrongStatus",

@@ -100,7 +100,7 @@ class Window:
                 "ledger",
                 detail,
                 *place,
-                unexplained=Figures(*gap),
+                unexplained=Figures(gap[0], gap[1], gap[2]),
                 version=pin.version,
                 entries=finding.entries,
             )

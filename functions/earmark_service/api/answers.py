@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from earmark_service.api.fields import Output, Routing, always_sent
 from earmark_service.api.numbers import Number
 from earmark_service.api.rules import ItemRules, Rules, RulesOrNull
@@ -19,7 +21,7 @@ class LinePart(Output, omit_defaults=True):
 
 
 class ReservationLine(Output, omit_defaults=True):
-    """An item at a location. An untracked item has none. `shippedFrom` is there if `shipFrom` was used."""
+    """An item at a location, or if untracked at none. Of `reserved`, all but `waiting` is ready to ship."""
 
     item_id: str
     location: str | None
@@ -28,18 +30,23 @@ class ReservationLine(Output, omit_defaults=True):
     fulfilled: Number
     returned: Number
     cancelled: Number = always_sent(0)
+    waiting: Number = always_sent(0)
+    reshipped: Number = 0
     shipped_from: dict[str, Number] | None = None
     parts: list[LinePart] | None = None
 
 
 class Level(Rules):
-    """An item at a location. `available = onHand - reserved - safetyStock + backorderLimit`."""
+    """An item at a location. `available = onHand - pools - reserved - safetyStock + backorderLimit`."""
 
     item_id: str
     location: str
     on_hand: Number
     reserved: Number
     available: Number
+    pools: dict[str, Number] = field(default_factory=dict)
+    waiting: Number = 0
+    incoming: Number = 0
 
 
 class Reservation(Output, omit_defaults=True):
@@ -54,7 +61,30 @@ class Reservation(Output, omit_defaults=True):
     updated_at: datetime | None = always_sent(None)
     sources: list[str] | None = None
     routing: Routing | None = None
+    pool: str | None = None
+    arriving_by: datetime | None = None
     stock: list[Level] | None = None
+
+
+class DeliveryLine(Output):
+    item_id: str
+    quantity: Number
+    received: Number
+
+
+class Delivery(Output):
+    """Stock on its way, from a supplier or `from` another location."""
+
+    id: str
+    to: str
+    source: str | None = field(name="from")
+    expected_at: datetime
+    reference: str | None
+    status: Literal["open", "closed"]
+    version: int
+    lines: list[DeliveryLine]
+    created_at: datetime
+    updated_at: datetime
 
 
 class StockLine(Output):
@@ -66,8 +96,11 @@ class StockLine(Output):
     on_hand: Number
 
 
-class StockReport(Output):
+class StockReport(Output, omit_defaults=True):
+    """`reservation` is there after a transfer that moved one."""
+
     lines: list[StockLine]
+    reservation: Reservation | None = None
 
 
 class RuleSet(RulesOrNull):
@@ -121,10 +154,15 @@ class Availability(Output):
     items: list[ItemAvailability]
 
 
-class Figures(Output):
+class Figures(Output, omit_defaults=True):
+    """`pools`, `waiting` and `incoming` are left out where they are empty or zero."""
+
     on_hand: Number
     reserved: Number
     available: Number
+    pools: dict[str, Number] = field(default_factory=dict)
+    waiting: Number = 0
+    incoming: Number = 0
 
 
 class LedgerEntry(Output, omit_defaults=True):
@@ -138,6 +176,8 @@ class LedgerEntry(Output, omit_defaults=True):
     reservation_id: str | None = None
     reason: str | None = None
     caller: str | None = None
+    happened_at: datetime | None = None
+    delivery_id: str | None = None
 
 
 class LevelPage(Output):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from earmark_service.api.answers import Entitlement, Figures, LocationGroup, Reservation, RuleSet
+from earmark_service.api.answers import Delivery, Entitlement, Figures, LocationGroup, Reservation, RuleSet
 from earmark_service.api.fields import Output
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import Problem
@@ -11,7 +11,8 @@ SOURCE = "earmark"
 REFUSED = "CommandRefused"
 IGNORED = "CommandIgnored"
 EDITED = "StockEditedExternally"
-LOW, OUT, BACK = "StockLow", "StockOut", "StockBack"
+READY, PARTLY_READY = "ReservationReady", "ReservationPartlyReady"
+LOW, OUT, BACK, OVERSOLD = "StockLow", "StockOut", "StockBack", "StockOversold"
 
 EXTERNAL = "external"
 """The `type` of a write to Items that Earmark did not make."""
@@ -36,12 +37,15 @@ class Transaction(Output, omit_defaults=True):
     effects: list[Effect]
     reservation_id: str | None = None
     reservation: Reservation | None = None
+    delivery_id: str | None = None
+    delivery: Delivery | None = None
     rules: RuleSet | None = None
     entitlement: Entitlement | None = None
     group: LocationGroup | None = None
     problem: Problem | None = None
     reason: str | None = None
     caller: str | None = None
+    happened_at: datetime | None = None
     truncated: bool = False
 
 
@@ -55,3 +59,4 @@ class StockAlert(Output):
     available: Number
     low_stock_at: Number | None
     sequence: int
+    incoming: Number = 0

@@ -22,11 +22,13 @@ MAX_LOCATIONS = 90  # an item's rules reach all of its levels in one transaction
 MAX_ITEMS_READ = 100
 MAX_SOURCES = 100
 MAX_LEVELS_CONSIDERED = 10_000
+MAX_POOLS = 20
+MAX_OPEN_DELIVERIES = 20  # these and the pools are in their level's row, which each sale pays to write
 MAX_KIT_PARTS = 30  # a new recipe writes the rows of its old parts and its new ones in one transaction
 
 SECOND = 1_000_000  # stored times are whole microseconds since 1970
 DAY = 86_400 * SECOND
-MAX_CLOCK_LEAD = 300 * SECOND  # how far ahead of ours the clock behind an `asOf` may run
+MAX_CLOCK_LEAD = 300 * SECOND  # how far ahead of ours the clock behind an `asOf` or `at` may run
 
 Name = Annotated[
     str,
@@ -38,6 +40,7 @@ Name = Annotated[
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.:-]*$(?!\n)"
 ID_RULE = "of letters, digits and `-_.:`, starting with a letter or digit"
 ReservationId = Annotated[str, Meta(pattern=ID_PATTERN, max_length=128)]
+DeliveryId = ReservationId
 HoldSeconds = Annotated[int, Meta(ge=1, le=MAX_HOLD_SECONDS)]
 Version = Annotated[int, Meta(ge=1)]
 Reason = Annotated[str, Meta(max_length=500)]
@@ -75,6 +78,10 @@ def clean_name(text: str, field: str) -> str:
     if has_control_characters(name):
         raise ValueError(f"`{field}` must not hold control characters")
     return name
+
+
+def clean_optional(text: str | None, field: str) -> str | None:
+    return None if text is None else clean_name(text, field)
 
 
 def clean_location(text: str, field: str = "location") -> str:

@@ -5,7 +5,15 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from earmark_service.api.fields import DEFAULT_LOCATION, Input, Name, Place, clean_location, clean_name
+from earmark_service.api.fields import (
+    DEFAULT_LOCATION,
+    Input,
+    Name,
+    Place,
+    clean_location,
+    clean_name,
+    clean_optional,
+)
 from earmark_service.api.numbers import Delta, Number, Quantity, Units, require_not_negative
 
 
@@ -48,21 +56,49 @@ class LevelLine(_ItemLine):
 
 
 class CountLine(LevelLine, kw_only=True):
-    """What is physically there, reserved units included."""
+    """What is physically there, reserved and pooled units included. Pools that it does not name stay."""
 
     on_hand: Units
-    expected_on_hand: Annotated[int, Meta(ge=0)] | Decimal | None = None
+    expected_on_hand: Number | None = None
+    pools: dict[Name, Units] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_not_negative(self.on_hand, "onHand")
-        require_not_negative(self.expected_on_hand, "expectedOnHand")
+        if self.pools is not None:
+            named = {clean_name(name, "pools"): units for name, units in self.pools.items()}
+            if len(named) < len(self.pools):
+                raise ValueError("`pools` names a pool more than once")
+            for units in named.values():
+                require_not_negative(units, "pools")
+            self.pools = named
 
 
 class AdjustLine(LevelLine, kw_only=True):
     """Units that arrived (positive) or were lost (negative)."""
 
     delta: Delta
+    pool: Name | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.pool = clean_optional(self.pool, "pool")
+
+
+class PoolLine(LevelLine, kw_only=True):
+    """Units to move from one pool to another. No pool means the shelf."""
+
+    quantity: Quantity
+    from_pool: Name | None = None
+    to_pool: Name | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_not_negative(self.quantity, "quantity")
+        self.from_pool = clean_optional(self.from_pool, "fromPool")
+        self.to_pool = clean_optional(self.to_pool, "toPool")
+        if self.from_pool == self.to_pool:
+            raise ValueError("`fromPool` and `toPool` must differ")
 
 
 class RepairLine(LevelLine, kw_only=True):
@@ -89,6 +125,16 @@ class ItemLine(_ItemLine, kw_only=True):
         require_not_negative(self.quantity, "quantity")
 
 
+class ReceiptLine(ItemLine, kw_only=True):
+    """Units that arrived, for the shelf unless they go to a `pool`."""
+
+    pool: Name | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.pool = clean_optional(self.pool, "pool")
+
+
 class PartLine(ItemLine, kw_only=True):
     """Some units of a reservation's line. It needs a location only to say which of several."""
 
@@ -112,17 +158,18 @@ class FulfillLine(PartLine, kw_only=True):
 
 
 class ReturnLine(PartLine, kw_only=True):
-    """Units that came back, to the line's location unless `restockAt` says otherwise.
+    """Units that came back, to where they were shipped from unless `restockAt` says otherwise.
 
     With `kit`, the item is one part of that kit.
     """
 
     restock_at: Name | None = None
     kit: Name | None = None
+    pool: Name | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.restock_at is not None:
             self.restock_at = clean_location(self.restock_at, "restockAt")
-        if self.kit is not None:
-            self.kit = clean_name(self.kit, "kit")
+        self.kit = clean_optional(self.kit, "kit")
+        self.pool = clean_optional(self.pool, "pool")

@@ -4,9 +4,10 @@ The gateway's routes and grants, the job types, the events, the stream consumer'
 calls and the OpenAPI document all come from here.
 """
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 
-from earmark_service.api import answers, commands, problems, queries
+from earmark_service.api import answers, commands, events, problems, queries
 from earmark_service.api.commands import Command
 from earmark_service.api.events import Transaction
 from earmark_service.api.fields import Output
@@ -22,8 +23,8 @@ class Operation(NamedTuple):
     event: str = ""
     """The detail type of the event for a command that changes anything."""
     refusals: tuple[type[Refusal], ...] = ()
-    subject: Literal["reservation", "rules", "entitlement", "group"] | None = None
-    """The field of the event that carries the answer. A command about a reservation names it by `id`."""
+    subject: Literal["reservation", "delivery", "rules", "entitlement", "group"] | None = None
+    """The field of the event that carries the answer. A reservation or delivery is named by `id`."""
     access: Literal["checkout", "admin"] = "admin"
     status: int = 200
 
@@ -44,6 +45,12 @@ def _on_reservation(
 
 def _on_stock(request: type[Command], route: str, event: str, *refusals: type[Refusal]) -> Operation:
     return Operation(request, route, answers.StockReport, event, refusals)
+
+
+def _on_delivery(
+    request: type[Command], route: str | None, event: str, *refusals: type[Refusal], status: int = 200
+) -> Operation:
+    return Operation(request, route, answers.Delivery, event, refusals, "delivery", status=status)
 
 
 _STOCK = (problems.InsufficientStock, problems.UnknownItem)
@@ -71,16 +78,31 @@ OPERATIONS = (
     _on_reservation(commands.Cancel, "POST /reservations/{id}/cancel", "ReservationCancelled",
                     *_STATUS, _EXCEEDS),
     _on_reservation(commands.Return, "POST /reservations/{id}/return", "ReservationReturned",
-                    _EXCEEDS, problems.VersionMismatch),
+                    _EXCEEDS, problems.VersionMismatch, *_STOCK),
     _on_reservation(commands.Expire, None, "ReservationExpired"),
+    _on_reservation(commands.MarkReady, None, events.PARTLY_READY),
+    Operation(commands.Record, "POST /orders", answers.Reservation, "OrderRecorded",
+              (problems.UnknownItem, problems.ReservationExists), "reservation", status=201),
+
+    _on_delivery(commands.ExpectDelivery, "POST /deliveries", "DeliveryExpected",
+                 problems.DeliveryExists, *_STOCK, status=201),
+    _on_delivery(commands.ReviseDelivery, "PATCH /deliveries/{id}", "DeliveryRevised", *_STATUS),
+    _on_delivery(commands.ReceiveDelivery, "POST /deliveries/{id}/receive", "DeliveryReceived",
+                 *_STATUS, problems.UnknownItem),
+    _on_delivery(commands.CloseDelivery, "POST /deliveries/{id}/close", "DeliveryClosed",
+                 problems.VersionMismatch),
+    _on_delivery(commands.ResumeDelivery, None, ""),
 
     _on_stock(commands.Count, "POST /stock/counts", "StockCounted", problems.CountMismatch),
     _on_stock(commands.Adjust, "POST /stock/adjustments", "StockAdjusted", *_STOCK),
-    _on_stock(commands.Transfer, "POST /stock/transfers", "StockTransferred", *_STOCK),
+    _on_stock(commands.Transfer, "POST /stock/transfers", "StockTransferred",
+              *_STOCK, problems.WrongStatus, _EXCEEDS),
+    _on_stock(commands.Pool, "POST /stock/pools", "StockPooled", *_STOCK),
     _on_stock(commands.Repair, "POST /stock/repairs", "StockRepaired",
               problems.CountMismatch, problems.UnknownItem),
     _on_stock(commands.Remove, "POST /stock/removals", "StockRemoved",
               problems.NotEmpty, problems.UnknownItem),
+    Operation(commands.ServeQueue, None, answers.StockReport),
 
     Operation(commands.GroupLocations, "POST /locations/groups", answers.LocationGroup, "LocationsGrouped",
               (problems.NameTaken,), subject="group"),
@@ -95,6 +117,7 @@ OPERATIONS = (
     Operation(queries.ListReservations, "GET /reservations", answers.ReservationPage, access="checkout"),
     Operation(queries.GetStock, "GET /stock", answers.LevelPage, access="checkout"),
     Operation(queries.GetAvailability, "GET /availability", answers.Availability, access="checkout"),
+    Operation(queries.GetDelivery, "GET /deliveries/{id}", answers.Delivery),
     Operation(queries.GetItems, "GET /items", answers.ItemPage),
     Operation(queries.GetLocations, "GET /locations", answers.Locations),
     Operation(queries.GetLedger, "GET /ledger", answers.LedgerPage),
@@ -109,4 +132,15 @@ COMMANDS = {each.request.type: each for each in OPERATIONS if issubclass(each.re
 
 def reservation_id(command: Command) -> str | None:
     """The reservation that a command is about, if it is about one."""
-    return getattr(command, "id") if COMMANDS[command.type].subject == "reservation" else None  # noqa: B009
+    return getattr(
+        command, "id" if COMMANDS[command.type].subject == "reservation" else "reservation_id", None
+    )
+
+
+def delivery_id(command: Command) -> str | None:
+    return getattr(command, "id", None) if COMMANDS[command.type].subject == "delivery" else None
+
+
+def happened_at(command: Command) -> datetime | None:
+    """When a movement physically happened, if its command says."""
+    return command.fulfilled_at if isinstance(command, commands.Record) else getattr(command, "at", None)

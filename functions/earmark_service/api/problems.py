@@ -66,7 +66,7 @@ class UpgradeNeeded(EarmarkError):
 
 
 class NotFound(EarmarkError):
-    """There is no such reservation, transaction or route."""
+    """There is no such reservation, delivery, transaction or route."""
 
     code, status = "not_found", 404
 
@@ -115,8 +115,14 @@ class ReservationExists(Refusal):
     code = "reservation_exists"
 
 
+class DeliveryExists(Refusal):
+    """The id belongs to another delivery."""
+
+    code = "delivery_exists"
+
+
 class WrongStatus(Refusal):
-    """The reservation's status does not allow the command."""
+    """The status of the reservation or delivery does not allow the command."""
 
     code = "wrong_status"
 
@@ -128,7 +134,7 @@ class ExceedsReservation(Refusal):
 
 
 class VersionMismatch(Refusal):
-    """The reservation has changed since `expectedVersion`."""
+    """The reservation or delivery has changed since `expectedVersion`."""
 
     code = "version_mismatch"
 

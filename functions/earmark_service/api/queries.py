@@ -7,11 +7,13 @@ from msgspec import Meta
 from earmark_service.api.answers import Status
 from earmark_service.api.fields import (
     DEFAULT_LOCATION,
+    DeliveryId,
     Input,
     Name,
     ReservationId,
     clean_locations,
     clean_name,
+    clean_optional,
 )
 
 EVERYWHERE = "*"
@@ -42,8 +44,8 @@ class ListReservations(PagedQuery, kw_only=True):
     item_id: Name | None = None
 
     def __post_init__(self) -> None:
-        self.customer_id = _optional(self.customer_id, "customerId")
-        self.item_id = _optional(self.item_id, "itemId")
+        self.customer_id = clean_optional(self.customer_id, "customerId")
+        self.item_id = clean_optional(self.item_id, "itemId")
 
 
 class GetStock(PagedQuery, kw_only=True):
@@ -58,8 +60,8 @@ class GetStock(PagedQuery, kw_only=True):
     def __post_init__(self) -> None:
         if self.item_id is not None:
             self.item_id = [clean_name(item_id, "itemId") for item_id in self.item_id]
-        self.location = _optional(self.location, "location")
-        self.barcode = _optional(self.barcode, "barcode")
+        self.location = clean_optional(self.location, "location")
+        self.barcode = clean_optional(self.barcode, "barcode")
         if self.item_id and self.barcode:
             raise ValueError("give `itemId` or `barcode`, not both")
         if self.cursor is not None and (self.item_id or self.barcode):
@@ -85,11 +87,19 @@ class GetAvailability(Query, kw_only=True):
     item_id: Annotated[list[Name], Meta(min_length=1)]
     sources: list[Name] | None = None
     reservation_id: ReservationId | None = None
+    pool: Name | None = None
 
     def __post_init__(self) -> None:
+        self.pool = clean_optional(self.pool, "pool")
         self.item_id = [clean_name(item_id, "itemId") for item_id in self.item_id]
         if self.sources is not None:
             self.sources = clean_locations(self.sources, "sources")
+
+
+class GetDelivery(Query, kw_only=True):
+    """A delivery, open or closed."""
+
+    id: DeliveryId
 
 
 class GetLocations(Query, kw_only=True):
@@ -111,7 +121,3 @@ class GetTransaction(Query, kw_only=True):
     """One command's event, for 30 days. Not found until all of its stream records have arrived."""
 
     id: Annotated[str, Meta(min_length=1, max_length=128)]
-
-
-def _optional(text: str | None, field: str) -> str | None:
-    return None if text is None else clean_name(text, field)

@@ -110,7 +110,7 @@ def take_return(command: commands.Return, state: State) -> Plan:
     _require_places(command.lines, state)
 
     def shelf(allocation: Allocation, line: ReturnLine) -> str | None:
-        return (line.restock_at or allocation.location) if command.restock else None
+        return (line.restock_at or allocation.location) if command.restock is not False else None
 
     of_part: dict[str | None, list[ReturnLine]] = defaultdict(list)
     for line in command.lines:

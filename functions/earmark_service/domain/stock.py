@@ -72,10 +72,10 @@ def adjust(command: commands.Adjust, state: State) -> Plan:
 @decision
 def transfer(command: commands.Transfer, state: State) -> Plan:
     quantities: dict[str, Number] = defaultdict(int)
-    for line in command.lines:
+    for line in command.lines or ():
         quantities[line.item_id] += line.quantity
     levels = _read(state, [(item_id, at) for item_id in quantities for at in (command.source, command.to)])
-    _require_places(state, command.lines, levels, quantity="quantity")
+    _require_places(state, command.lines or (), levels, quantity="quantity")
     moves = []
     for item_id, units in quantities.items():
         source, target = (item_id, command.source), (item_id, command.to)

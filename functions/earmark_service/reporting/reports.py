@@ -93,8 +93,9 @@ def _effects(changes: list[LevelChange]) -> list[Effect]:
     for each in changes:
         change, after = _figures(each)
         if earlier := effects.get(each.place):
+            was = earlier.change
             change = Figures(
-                *map(sum, zip(msgspec.structs.astuple(earlier.change), each.change, strict=True))
+                was.on_hand + change.on_hand, was.reserved + change.reserved, was.available + change.available
             )
         effects[each.place] = Effect(*each.place, change, after)
     return list(effects.values())

@@ -44,5 +44,6 @@ ITEMS = Table("Items", (_ID,), (SPREAD,), streamed=True)
 IDEMPOTENCY = Table("Idempotency", (_ID,), streamed=True, has_ttl=True)
 CLAIMS = Table("Claims", (_ID,))
 LEDGER = Table("Ledger", (_ID, Attribute("entry", "S")), (WAITING,), has_ttl=True)
+QUEUE = Table("Queue", (_ID, Attribute("entry", "S")))
 
-TABLES = (CART, ITEMS, IDEMPOTENCY, CLAIMS, LEDGER)
+TABLES = (CART, ITEMS, IDEMPOTENCY, CLAIMS, LEDGER, QUEUE)
