@@ -7,6 +7,7 @@ from earmark.client import wire
 from earmark.client.caller import Caller
 from earmark_service.api import queries
 from earmark_service.api.answers import (
+    Delivery,
     Item,
     ItemAvailability,
     LedgerEntry,
@@ -71,12 +72,13 @@ class Reads(Caller):
         *,
         sources: Iterable[str] | None = None,
         reservation_id: str | None = None,
+        pool: str | None = None,
     ) -> list[ItemAvailability]:
         """How many of each item a buyer could reserve, for any number of items, in the order given.
 
-        `reservation_id` adds what that reservation holds.
+        `reservation_id` adds what that reservation holds. With `pool`, the buyer takes from that alone.
         """
-        fields = {"sources": listed(sources), "reservationId": reservation_id}
+        fields = {"sources": listed(sources), "reservationId": reservation_id, "pool": pool}
         if fields["sources"] == []:  # a URL cannot say so, and would be answered for `default`
             raise InvalidRequest("`sources` must name a location or a group")
 
@@ -84,6 +86,11 @@ class Reads(Caller):
             return list(self.read(wire.query(queries.GetAvailability, itemId=batch, **fields)).items)
 
         return list(_in_batches(read, item_ids, len(wire.query_string(fields))))
+
+    def delivery(self, id: str) -> Delivery:
+        """A delivery, open or closed."""
+        delivery: Delivery = self.read(wire.query(queries.GetDelivery, id=id))
+        return delivery
 
     def items(self, item_ids: Iterable[str]) -> Iterator[Item]:
         """The rules of any number of items, kits and untracked ones too. Unknown items are left out."""
