@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from earmark.client.stack import Stack
 
 DETAILS: dict[str, type[Transaction] | type[StockAlert]] = {
-    **{command.event: Transaction for command in COMMANDS.values()},
-    **dict.fromkeys((events.REFUSED, events.IGNORED, events.EDITED), Transaction),
-    **dict.fromkeys((events.LOW, events.OUT, events.BACK), StockAlert),
+    **{command.event: Transaction for command in COMMANDS.values() if command.event},
+    **dict.fromkeys((events.READY, events.REFUSED, events.IGNORED, events.EDITED), Transaction),
+    **dict.fromkeys((events.LOW, events.OUT, events.BACK, events.OVERSOLD), StockAlert),
 }
 """What each detail type carries."""
 

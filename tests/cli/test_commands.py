@@ -11,7 +11,8 @@ from importlib.metadata import version
 import pytest
 from typer.testing import CliRunner
 
-from earmark import Client
+from earmark import Client, answers
+from earmark.cli import views
 from earmark.cli.app import app
 from earmark.following import PREFIX, follow
 
@@ -190,6 +191,15 @@ def test_a_refusal_names_its_lines_for_people_and_for_scripts(earmark, name):
         ("stock count MUG=1 --as-of 2027-01-31T09:00:00", "timezone"),
         ("stock configure MUG --clear colour", "safety-stock"),
         ("stock configure MUG --clear barcode --barcode 1", "not both"),
+        ("stock count MUG=3 --pool damaged", "POOL=UNITS"),
+        ("stock count MUG=3 --pool damaged=-1", "POOL=UNITS"),
+        ("stock count MUG=3 --pool damaged=1 --pool damaged=2", "more than once"),
+        ("stock pool MUG=1", "--to-pool"),
+        ("stock transfer --from a --to b", "--reservation"),
+        ("return a MUG=1 --reship", "--no-restock"),
+        ("delivery expect a MUG=1", "--expected-at"),
+        ("delivery expect a MUG=1 --expected-at 2030-03-01", "expectedAt"),
+        ("delivery receive a --pool damaged", "name the lines"),
         ("events --type Held", "ReservationHeld"),
     ],
 )
@@ -240,6 +250,14 @@ def test_help_imports_nothing_heavy():
 def test_a_missing_file_is_named_plainly():
     result = CliRunner().invoke(app, ["stock", "import", "absent.csv"], catch_exceptions=False)
     assert (result.exit_code, result.stderr) == (1, "Error: absent.csv: No such file or directory.\n")
+
+
+def test_a_column_that_only_a_late_row_needs_is_not_lost(capsys):
+    levels = [answers.Level(f"A{n}", "default", 5, 0, 5) for n in range(1000)]
+    views.levels_table([*levels, answers.Level("B", "default", 5, 0, 3, pools={"damaged": 2})])
+    first, *_, again, last = capsys.readouterr().out.splitlines()
+    assert ("Pools" in first, "Pools" in again, "Waiting" in again) == (False, True, False)
+    assert last.split() == ["B", "default", "5", "0", "3", "damaged", "2"]
 
 
 def test_the_version_is_the_installed_one():

@@ -81,13 +81,19 @@ def test_real_requests_answers_and_events_with_fractions_kits_and_vouchers_fit_t
         Draft202012Validator(openapi.events_schema()).validate(event)
 
 
+def test_every_route_has_an_example():
+    assert {route.request for route in ROUTES} == EXAMPLES.keys()
+
+
 def without_times(text):
     return json.loads(re.sub(r'At":"[^"]*"', 'At":"some time"', text))
 
 
 def test_the_example_requests_get_the_example_answers(served, name):
     def own(value):
-        return re.sub("MUG|order-1|customer-7", name, msgspec.json.encode(value).decode())
+        return re.sub(
+            "MUG|order-1|market-1|PO-1|customer-7", rf"{name}-\g<0>", msgspec.json.encode(value).decode()
+        )
 
     # The first two wait on the stream, the third needs a damaged level, and the last a stack of its own.
     skipped = (queries.GetLedger, queries.GetTransaction, commands.Repair, queries.GetLocations)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from earmark.cli import (
+    deliveries,
     entitlements,
     events,
     export,
@@ -27,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 stock = typer.Typer(help="Read and keep the stock.", no_args_is_help=True)
+delivery = typer.Typer(help="Follow stock that is on its way.", no_args_is_help=True)
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,6 +55,7 @@ app.command("release")(with_context(reservations.release))
 app.command("fulfill")(with_context(reservations.fulfill))
 app.command("cancel")(with_context(reservations.cancel))
 app.command("return")(with_context(reservations.return_))
+app.command("record")(with_context(reservations.record))
 app.command("reservation")(with_context(reservations.reservation))
 app.command("reservations")(with_context(reservations.reservations))
 app.command("availability")(with_context(levels.availability))
@@ -73,10 +76,18 @@ app.command("upgrade")(with_context(operations.upgrade))
 stock.command("show")(with_context(levels.show))
 stock.command("count")(with_context(levels.count))
 stock.command("adjust")(with_context(levels.adjust))
+stock.command("pool")(with_context(levels.pool))
 stock.command("transfer")(with_context(levels.transfer))
 stock.command("remove")(with_context(levels.remove))
 stock.command("configure")(with_context(rules.configure))
 stock.command("import")(with_context(stock_files.import_))
 stock.command("export")(with_context(stock_files.export))
 
+delivery.command("show")(with_context(deliveries.show))
+delivery.command("expect")(with_context(deliveries.expect))
+delivery.command("revise")(with_context(deliveries.revise))
+delivery.command("receive")(with_context(deliveries.receive))
+delivery.command("close")(with_context(deliveries.close))
+
 app.add_typer(stock, name="stock")
+app.add_typer(delivery, name="delivery")

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from earmark.client.arguments import as_lines
 from earmark_service.api.problems import InvalidRequest
 
-_NUMBER = r"[+-]?[0-9]{1,18}(?:\.[0-9]{1,18})?"
+_UNSIGNED = r"[0-9]{1,18}(?:\.[0-9]{1,18})?"
+_NUMBER = f"[+-]?{_UNSIGNED}"
 _LINE = re.compile(rf"(.+)=({_NUMBER})(?:@(.+))?", re.DOTALL)  # greedy, so an item id may hold = and @
 _LINE_FORM = "ITEM=UNITS[@LOCATION]"
 _LINES_HELP = f"Each is {_LINE_FORM}."
@@ -17,12 +19,22 @@ ReservationId = Annotated[str, typer.Argument(metavar="ID", help="The reservatio
 Item = Annotated[str, typer.Argument(metavar="ITEM", help="The item's id.")]
 Lines = Annotated[list[str], typer.Argument(metavar="LINE", help=_LINES_HELP)]
 OptionalLines = Annotated[list[str] | None, typer.Argument(metavar="LINE", help=_LINES_HELP)]
+_ITEM_LINE = typer.Argument(metavar="LINE", help="Each is ITEM=UNITS.")
+ItemLines = Annotated[list[str], _ITEM_LINE]
+OptionalItemLines = Annotated[list[str] | None, _ITEM_LINE]
 LinesLocation = Annotated[str | None, typer.Option(metavar="NAME", help="For each line that names none.")]
 LevelLocation = Annotated[str, typer.Option(metavar="NAME", help="The level's location.")]
 AsOf = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="When it was counted, as in 2027-01-31T09:00:00Z. Later moves stay."),
 ]
+At = Annotated[
+    str | None, typer.Option(metavar="TIME", help="When the units really moved, as in 2027-01-31T09:00:00Z.")
+]
+IntoPool = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The pool that they go to, if not the shelf.")
+]
+Reference = Annotated[str | None, typer.Option(metavar="TEXT", help="Your own name for it, such as #1001.")]
 Limit = Annotated[int | None, typer.Option(min=0, metavar="N", help="Stop after this many.")]
 Sources = Annotated[
     list[str] | None,
@@ -42,12 +54,20 @@ def parse_lines(
     texts: list[str] | None, figure: str = "quantity", **shared: Any
 ) -> list[dict[str, Any]] | None:
     """Lines as the API takes them, each with those `shared` fields that are given."""
-    given = {name: value for name, value in shared.items() if value is not None}
-    if texts:
-        return [given | _line(text, figure) for text in texts]
-    if given:  # no lines means the whole reservation, whatever the options say
-        raise InvalidRequest(f"name the lines that `{next(iter(given))}` is for")
-    return None
+    return as_lines([_line(text, figure) for text in texts] if texts else None, **shared)
+
+
+def parse_pools(texts: list[str] | None) -> dict[str, Decimal] | None:
+    """The pools that a count sets."""
+    pools = {}
+    for text in texts or ():
+        name, _, units = text.rpartition("=")
+        if not name or not re.fullmatch(_UNSIGNED, units):
+            raise InvalidRequest(f"`{text}` is not POOL=UNITS, as in damaged=2")
+        if name in pools:
+            raise InvalidRequest(f"--pool names `{name}` more than once")
+        pools[name] = Decimal(units)
+    return pools or None
 
 
 def _line(text: str, figure: str) -> dict[str, Any]:

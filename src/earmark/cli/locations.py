@@ -56,6 +56,11 @@ def confirm_locations(context: Context, names: Iterable[str]) -> None:
     ask(list(doubts(names, known_locations(context))))
 
 
+def confirm_journey(context: Context, command: commands.Transfer | commands.ExpectDelivery) -> None:
+    """Any journey creates the levels at its end. One with a time also creates those at its start."""
+    confirm_locations(context, filter(None, (command.to, command.source if command.at else None)))
+
+
 def doubts(names: Iterable[str], known: Locations, more: Collection[str] = ()) -> Iterator[str]:
     """Why any of these would be a surprising new location. `more` are further ones that exist."""
     existing = sorted({*known.locations, *more})

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
@@ -34,18 +34,22 @@ def print_json(value: object) -> None:
     typer.echo(printable(to_json(value).decode()).encode())  # the escapes are JSON's own
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
-    """Print rows in columns, numbers to the right, with nothing cut short. Returns how many there were."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], rare: Collection[str] = ()) -> int:
+    """Print rows in columns, numbers to the right, with nothing cut short. Returns how many there were.
+
+    A `rare` column is left out while it is all empty or zero. If it turns up late, the headings come again.
+    """
     from rich.cells import cell_len
 
     rows = iter(rows)
-    widths = [len(heading) for heading in headings]
+    widths = {i: len(heading) for i, heading in enumerate(headings) if heading not in rare}
     printed = 0
     while block := list(islice(rows, _ROWS_MEASURED)):
+        new = {i: len(x) for i, x in enumerate(headings) if i not in widths and any(row[i] for row in block)}
         cells = [[cell(value) for value in row] for row in block]
-        widths = [max(width, *(cell_len(row[i]) for row in cells)) for i, width in enumerate(widths)]
-        numeric = [any(isinstance(row[i], Number) for row in block) for i in range(len(widths))]
-        if not printed:
+        widths = {i: max(x, *(cell_len(row[i]) for row in cells)) for i, x in sorted((widths | new).items())}
+        numeric = {i for i in widths if any(isinstance(row[i], Number) for row in block)}
+        if new or not printed:
             typer.secho(_aligned(headings, widths, numeric), bold=True)
         _echo("\n".join(_aligned(row, widths, numeric) for row in cells))
         printed += len(block)
@@ -83,11 +87,9 @@ def _echo(text: str) -> None:
     typer.echo(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
 
 
-def _aligned(cells: Sequence[str], widths: list[int], numeric: list[bool]) -> str:
+def _aligned(cells: Sequence[str], widths: dict[int, int], numeric: set[int]) -> str:
+    """Those cells whose column has a width."""
     from rich.cells import cell_len
 
-    gaps = (" " * (width - cell_len(text)) for text, width in zip(cells, widths, strict=True))
-    padded = (
-        gap + text if right else text + gap for text, gap, right in zip(cells, gaps, numeric, strict=True)
-    )
-    return "  ".join(padded).rstrip()
+    gaps = {i: " " * (width - cell_len(cells[i])) for i, width in widths.items()}
+    return "  ".join(gap + cells[i] if i in numeric else cells[i] + gap for i, gap in gaps.items()).rstrip()

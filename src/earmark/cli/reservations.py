@@ -7,10 +7,13 @@ import typer
 
 from earmark.cli import views
 from earmark.cli.arguments import (
+    At,
+    IntoPool,
     Limit,
     Lines,
     LinesLocation,
     OptionalLines,
+    Reference,
     ReservationId,
     Sources,
     Yes,
@@ -23,13 +26,17 @@ from earmark.cli.writing import VersionedWrite, Write
 from earmark_service.api import commands
 from earmark_service.api.answers import Status
 from earmark_service.api.fields import Routing
+from earmark_service.api.problems import InvalidRequest
 
 Customer = Annotated[str | None, typer.Option(metavar="ID", help="The customer's id.")]
 HoldSeconds = Annotated[int | None, typer.Option(metavar="N", help="How long the hold lasts, from now.")]
 RoutingChoice = Annotated[
     Routing | None, typer.Option(metavar="WAY", help="How to choose among sources: fewest, ranked or single.")
 ]
-Reference = Annotated[str | None, typer.Option(metavar="TEXT", help="Your own name for it, such as #1001.")]
+ArrivingBy = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="Wait for units that are due by then, as in 2027-01-31T09:00:00Z."),
+]
 
 
 def reserve(
@@ -42,11 +49,36 @@ def reserve(
     sources: Sources = None,
     routing: RoutingChoice = None,
     reference: Reference = None,
+    pool: Annotated[str | None, typer.Option(metavar="NAME", help="Take from this pool alone.")] = None,
+    arriving_by: ArrivingBy = None,
 ) -> None:
     """Hold a basket, whole or not at all."""
     basket = parse_lines(lines, location=location)
     order = {"sources": sources or None, "routing": routing, "reference": reference}
-    write.send(commands.Reserve, id=id, lines=basket, customerId=customer, holdSeconds=hold_seconds, **order)
+    terms = {"holdSeconds": hold_seconds, "pool": pool, "arrivingBy": arriving_by}
+    write.send(commands.Reserve, id=id, lines=basket, customerId=customer, **order, **terms)
+
+
+def record(
+    write: Write,
+    id: ReservationId,
+    lines: Lines,
+    location: LinesLocation = None,
+    customer: Customer = None,
+    sources: Sources = None,
+    routing: RoutingChoice = None,
+    reference: Reference = None,
+    pool: Annotated[
+        str | None, typer.Option(metavar="NAME", help="First move what it needs from this pool to the shelf.")
+    ] = None,
+    fulfilled_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When it shipped, as in 2027-01-31T09:00:00Z.")
+    ] = None,
+) -> None:
+    """Record an order promised elsewhere, whatever the stock."""
+    basket = parse_lines(lines, location=location)
+    order = {"sources": sources or None, "routing": routing, "reference": reference, "pool": pool}
+    write.send(commands.Record, id=id, lines=basket, customerId=customer, fulfilledAt=fulfilled_at, **order)
 
 
 def change(
@@ -54,15 +86,20 @@ def change(
     id: ReservationId,
     lines: OptionalLines = None,
     location: LinesLocation = None,
+    customer: Annotated[
+        str | None, typer.Option(metavar="ID", help="Who the guest turned out to be.")
+    ] = None,
     hold_seconds: HoldSeconds = None,
     sources: Sources = None,
     routing: RoutingChoice = None,
     reference: Reference = None,
+    arriving_by: ArrivingBy = None,
 ) -> None:
-    """Replace the whole basket, restart the hold, or route it afresh."""
+    """Replace the basket, or change its hold, route or customer."""
     basket = parse_lines(lines, location=location)
     order = {"sources": sources or None, "routing": routing, "reference": reference}
-    write.send(commands.Change, id=id, lines=basket, holdSeconds=hold_seconds, **order)
+    terms = {"holdSeconds": hold_seconds, "arrivingBy": arriving_by}
+    write.send(commands.Change, id=id, lines=basket, customerId=customer, **order, **terms)
 
 
 def confirm(write: VersionedWrite, id: ReservationId) -> None:
@@ -85,10 +122,17 @@ def fulfill(
     ship_from: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where the lines left from, if not their location.")
     ] = None,
+    at: At = None,
+    yes: Yes = False,
 ) -> None:
     """Mark units shipped; by default, all still reserved."""
     shipped = parse_lines(lines, location=location if lines else None, shipFrom=ship_from)
-    write.send(commands.Fulfill, id=id, lines=shipped, location=None if lines else location)
+    command = write.command(
+        commands.Fulfill, id=id, lines=shipped, location=None if lines else location, at=at
+    )
+    if at and ship_from and not yes:  # with a time, it creates a level that is missing
+        confirm_locations(write, [line.ship_from for line in command.lines or () if line.ship_from])
+    write.submit(command)
 
 
 def cancel(
@@ -103,17 +147,31 @@ def return_(
     id: ReservationId,
     lines: Lines,
     location: LinesLocation = None,
-    restock: Annotated[bool, typer.Option(help="Put the units back on hand.")] = True,
+    restock: Annotated[
+        bool | None, typer.Option(help="Put the units back on hand. That is the default, without --reship.")
+    ] = None,
     restock_at: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where the units go, if not to their location.")
     ] = None,
     kit: Annotated[str | None, typer.Option(metavar="ITEM", help="The lines are parts of this kit.")] = None,
+    pool: IntoPool = None,
+    reship: Annotated[
+        bool,
+        typer.Option(
+            "--reship", help="Reserve as many for the order again. Needs --restock or --no-restock."
+        ),
+    ] = False,
+    at: At = None,
     yes: Yes = False,
 ) -> None:
     """Take shipped units back."""
-    returned = parse_lines(lines, location=location, restockAt=restock_at, kit=kit)
-    command = write.command(commands.Return, id=id, lines=returned, restock=restock)
-    if restock and restock_at and not yes:
+    if reship and restock is None:
+        raise InvalidRequest(
+            "--reship needs --restock if the units are back, or --no-restock if they are lost"
+        )
+    returned = parse_lines(lines, location=location, restockAt=restock_at, kit=kit, pool=pool)
+    command = write.command(commands.Return, id=id, lines=returned, restock=restock, reship=reship, at=at)
+    if restock is not False and restock_at and not yes:
         confirm_locations(write, [line.restock_at for line in command.lines if line.restock_at])
     write.submit(command)
 

@@ -56,7 +56,7 @@ class Write(Context):
 @dataclass
 class VersionedWrite(Write):
     expected_version: Annotated[
-        int | None, typer.Option(metavar="N", help="Refuse unless the reservation is at this version.")
+        int | None, typer.Option(metavar="N", help="Refuse unless it is at this version.")
     ] = None
 
     def command(self, kind: type[wire.C], **fields: Any) -> wire.C:

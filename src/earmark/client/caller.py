@@ -12,7 +12,14 @@ from earmark.client import wire
 from earmark.client.connection import Connection
 from earmark.client.stack import Stack
 from earmark_service.api import commands
-from earmark_service.api.answers import Entitlement, LocationGroup, Reservation, RuleSet, StockReport
+from earmark_service.api.answers import (
+    Delivery,
+    Entitlement,
+    LocationGroup,
+    Reservation,
+    RuleSet,
+    StockReport,
+)
 from earmark_service.api.queries import PagedQuery, Query
 
 if TYPE_CHECKING:
@@ -71,8 +78,12 @@ class Caller:
 
     @overload
     def send(
-        self, command: commands.Reserve | commands.ReservationCommand, key: str | None = None
+        self, command: commands.NewOrder | commands.ReservationCommand, key: str | None = None
     ) -> Outcome[Reservation]: ...
+    @overload
+    def send(
+        self, command: commands.ExpectDelivery | commands.DeliveryCommand, key: str | None = None
+    ) -> Outcome[Delivery]: ...
     @overload
     def send(self, command: commands.StockCommand, key: str | None = None) -> Outcome[StockReport]: ...
     @overload

@@ -1,7 +1,7 @@
-"""Examples of requests, answers and problems, all optional. In this order, they tell one order's story."""
+"""Examples of requests, answers and problems, all optional. In this order, they tell one shop's story."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from earmark_service.api import answers, commands, problems, queries
 from earmark_service.api.events import Effect, Transaction
@@ -17,9 +17,11 @@ class Example(NamedTuple):
 _AT = datetime(2027, 1, 31, 9, 0, tzinfo=UTC)
 _TRANSACTION_ID = "5f0c1d6e8a7b4c2d9e3f4a5b6c7d8e9f"
 _ID = {"id": "order-1"}
+_PO = {"id": "PO-1"}
+_DUE = datetime(2030, 3, 1, 9, 0, tzinfo=UTC)
 
 
-def _mugs(**figures: int) -> dict[str, Any]:
+def _mugs(**figures: int | str) -> dict[str, Any]:
     return {"lines": [{"itemId": "MUG", **figures}]}
 
 
@@ -37,7 +39,14 @@ def _order(status: answers.Status, version: int, *figures: int) -> answers.Reser
     return answers.Reservation("order-1", "customer-7", status, deadline, version, [line], "#1001", _AT, _AT)
 
 
+def _delivery(version: int, quantity: int, received: int, *, is_open: bool = True) -> answers.Delivery:
+    line = answers.DeliveryLine("MUG", quantity, received)
+    status: Literal["open", "closed"] = "open" if is_open else "closed"
+    return answers.Delivery("PO-1", "default", None, _DUE, "Spring range", status, version, [line], _AT, _AT)
+
+
 _RETURNED = _order("fulfilled", 7, 3, 0, 2, 1)
+_PARTLY_WAITING = answers.ReservationLine("MUG", "default", 10, 10, 0, 0, waiting=2)
 _LEVEL = answers.Level("MUG", "default", 9, 0, 8, safety_stock=1, low_stock_at=3)
 _WEB = ["default", "leeds"]
 _AVAILABLE = [answers.AvailableAt("default", 9), answers.AvailableAt("leeds", 5)]
@@ -106,6 +115,19 @@ EXAMPLES: dict[type[Input], Example] = {
         answers.Entitlement("customer-7", "trade", granted=False),
     ),
     commands.Repair: Example(_mugs(reserved=0, expectedReserved=2), _report(default=9)),
+    commands.Pool: Example(_mugs(quantity=1, toPool="damaged"), _report(default=9)),
+    commands.ExpectDelivery: Example(
+        _PO | _mugs(quantity=20) | {"expectedAt": "2030-03-01T09:00:00Z", "reference": "Spring range"},
+        _delivery(1, 20, 0),
+    ),
+    commands.ReviseDelivery: Example(_PO | _mugs(quantity=24), _delivery(2, 24, 0)),
+    commands.Record: Example(
+        {"id": "market-1", "reference": "#88-2041"} | _mugs(quantity=10),
+        answers.Reservation("market-1", None, "confirmed", None, 1, [_PARTLY_WAITING], "#88-2041", _AT, _AT),
+    ),
+    commands.ReceiveDelivery: Example(_PO | _mugs(quantity=18), _delivery(3, 24, 18)),
+    queries.GetDelivery: Example(_PO, _delivery(3, 24, 18)),
+    commands.CloseDelivery: Example(_PO, _delivery(4, 24, 18, is_open=False)),
 }
 
 PROBLEM_LINES: dict[type[EarmarkError], ProblemLine] = {
