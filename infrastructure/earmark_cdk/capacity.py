@@ -28,6 +28,7 @@ _ORDER_WRITE_UNITS = {
     "Claims": (0, 2),  # if every item has a limit for each customer
     "Ledger": (9, 4),
     "Ledger/waiting": (6, 0.07),
+    "Queue": (0, 2),  # if every line is a pre-order. It leaves the queue later, when its units come
 }
 
 

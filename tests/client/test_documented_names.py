@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 ERRORS = """Refusal InsufficientStock UnknownItem ReservationExists WrongStatus ExceedsReservation
     VersionMismatch CountMismatch CustomerRequired LimitExceeded NotEntitled BarcodeTaken InvalidRequest
     TooLarge KeyReused NotFound OutcomeUnknown Busy Unreachable InternalError AccessDenied UnexpectedAnswer
-    NotForSale NotEmpty NameTaken UpgradeNeeded"""
+    DeliveryExists NotForSale NotEmpty NameTaken UpgradeNeeded"""
 
 
 def test_every_documented_exception_is_an_earmark_error():

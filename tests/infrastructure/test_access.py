@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from earmark_service.api.operations import ROUTES
+from earmark_service.store.schema import TABLES
 from tests.infrastructure.synthesis import synthesize, text, uses_cdk
 
 pytestmark = uses_cdk
@@ -75,8 +76,8 @@ def test_the_gateway_may_call_the_function_for_any_route(service):
 @pytest.mark.parametrize(
     ("function", "tables"),
     [
-        ("Api", {"Cart", "Items", "Idempotency", "Claims"}),
-        ("Jobs", {"Cart", "Items", "Idempotency", "Claims"}),
+        ("Api", {"Cart", "Items", "Idempotency", "Claims", "Queue"}),
+        ("Jobs", {"Cart", "Items", "Idempotency", "Claims", "Queue"}),
         ("Stream", {"Ledger"}),
         ("Sweeper", {"Cart", "Items", "Claims"}),
     ],
@@ -86,9 +87,7 @@ def test_a_function_writes_only_its_own_tables(service, function, tables):
     written = " ".join(
         resource for action, resource in service.allowed(f"Service{function}") if action in writes
     )
-    assert {
-        it for it in ("Cart", "Items", "Idempotency", "Claims", "Ledger") if f"Data{it}" in written
-    } == tables
+    assert {it.name for it in TABLES if f"Data{it.name}" in written} == tables
 
 
 def test_no_function_can_delete_a_level_a_key_or_a_failed_batch(service):

@@ -89,7 +89,16 @@ def test_a_high_peak_reaches_the_indexes_the_api_and_the_queues_and_names_the_qu
 
     data, service = synthesize(tmp_path, peakOrdersPerSecond="2000", peakLines="2", monitoring="false")
 
-    assert warmed(data).keys() == {"Cart", "due", "Items", "Idempotency", "Claims", "Ledger", "waiting"}
+    assert warmed(data).keys() == {
+        "Cart",
+        "due",
+        "Items",
+        "Idempotency",
+        "Claims",
+        "Ledger",
+        "waiting",
+        "Queue",
+    }
     assert service.properties("ApiGatewayV2::Stage")[0]["DefaultRouteSettings"]["ThrottlingRateLimit"] == 4000
     assert workers(service) == [50, 50]
     said = "".join(path.read_text() for path in tmp_path.glob("*.json"))

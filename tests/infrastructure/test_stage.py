@@ -8,6 +8,7 @@ import pytest
 
 import earmark_service
 from earmark.client.stack import Stack
+from earmark_service.store.schema import TABLES
 from tests.infrastructure.synthesis import synthesize, text, uses_cdk
 
 pytestmark = uses_cdk
@@ -33,6 +34,7 @@ def test_no_refactoring_replaces_a_table(data):
         "DataIdempotency4AE02808": "id:S",
         "DataClaimsE12A2F24": "id:S",
         "DataLedgerDBC368C7": "id:S entry:S",
+        "DataQueue59EC8D83": "id:S entry:S",
     }
     assert {
         index["IndexName"]: _keys(table, index["KeySchema"])
@@ -159,6 +161,16 @@ def test_silence_rings_only_the_sweepers_alarm(service):
     alarms = service.properties("CloudWatch::Alarm")
     breaching = [it["AlarmName"] for it in alarms if it["TreatMissingData"] == "breaching"]
     assert breaching == ["Earmark-dev/Service/SweeperStalled"]
+
+
+def test_the_throttle_alarms_watch_every_table_within_what_one_alarm_can_hold(service):
+    for kind in "Read", "Write":
+        alarms = [
+            it for it in service.properties("CloudWatch::Alarm") if f"{kind}Throttles" in it["AlarmName"]
+        ]
+        watched = [[m for m in it["Metrics"] if "MetricStat" in m] for it in alarms]
+        assert max(map(len, watched)) <= 10  # CloudWatch's limit
+        assert [table.name for table in TABLES if f"Data{table.name}" not in json.dumps(watched)] == []
 
 
 def test_alarms_and_graphs_watch_metrics_that_the_service_names(service):

@@ -10,8 +10,9 @@ from botocore.exceptions import ClientError
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from earmark import Client, commands
+from earmark import Client, Stack, UpgradeNeeded, commands
 from earmark.admin.redrive import failed_batches, redrive_jobs
+from earmark.audit import dynamo_for
 from earmark.cli.app import app
 from earmark_service.api.parsing import encode_job
 
@@ -162,3 +163,11 @@ def test_a_job_that_cannot_be_sent_stays_where_it_was(stack):
             ordered=True,
         )
     assert by_group() == GROUPS
+
+
+def test_a_stage_of_the_first_release_can_be_called_but_must_be_deployed_before_an_audit(served):
+    older = Stack.from_outputs({name: x for name, x in served.outputs.items() if name != "QueueTableName"})
+    with Client.from_stack(older) as client:
+        assert list(client.stock(["never-counted"])) == []
+    with pytest.raises(UpgradeNeeded, match="no Queue table"):
+        dynamo_for(older)

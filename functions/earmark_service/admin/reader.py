@@ -9,6 +9,7 @@ import msgspec
 
 from earmark_service.admin.report import Drift
 from earmark_service.api.fields import Place
+from earmark_service.api.problems import UpgradeNeeded
 from earmark_service.runtime.container import Runtime
 from earmark_service.runtime.invocation import Invocation
 from earmark_service.store.dynamo import Dynamo
@@ -23,6 +24,11 @@ _LIFE_SECONDS = 365 * 86_400  # unlike a function, a command line has no deadlin
 
 def connect(outputs: Mapping[str, str], client: Callable[[str], Any]) -> Dynamo:
     """The tables that a stack's outputs name. `client` makes the AWS client for a service."""
+    if missing := [table.name for table in TABLES if f"{table.name}TableName" not in outputs]:
+        raise UpgradeNeeded(
+            f"the stack's outputs name no {' or '.join(missing)} table. "
+            "Deploy this release over the stage, and use the outputs of that deploy"
+        )
     settings = {table.variable: outputs[f"{table.name}TableName"] for table in TABLES}
     settings["RETENTION_DAYS"] = outputs.get("RetentionDays", "")
     settings["EVENT_BUS"] = outputs["EventBusName"]
