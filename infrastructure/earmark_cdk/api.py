@@ -76,6 +76,9 @@ class Gateway(Construct):
         routes = [route.method + route.path for route in ROUTES if route.access == "checkout"]
         return self._grant(grantee, sorted({re.sub("{.*", "*", route) for route in routes}))
 
+    def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
+        return self._grant(grantee, ["GET/*"])
+
     def grant_all(self, grantee: iam.IGrantable) -> iam.Grant:
         return self._grant(grantee, ["*"])
 

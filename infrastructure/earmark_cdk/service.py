@@ -93,6 +93,10 @@ class Earmark(Construct):
         """Allow the routes for reservations and for reading stock, and no others."""
         return self._gateway.grant_checkout(grantee)
 
+    def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow every read, and no command."""
+        return self._gateway.grant_read(grantee)
+
     def grant_admin(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow every route."""
         return self._gateway.grant_all(grantee)

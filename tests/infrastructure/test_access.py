@@ -17,7 +17,7 @@ def granted(tmp_path_factory):
     def add_roles(_app, earmark):
         from aws_cdk import aws_iam as iam
 
-        for name in ("checkout", "admin", "send_jobs"):
+        for name in ("checkout", "read", "admin", "send_jobs"):
             role = iam.Role(earmark.node.scope, name, assumed_by=iam.AccountRootPrincipal())
             getattr(earmark, f"grant_{name}")(role)
 
@@ -48,6 +48,13 @@ def test_checkout_reaches_its_own_routes_and_no_stock_administration(granted, id
 
 def test_checkout_cannot_send_jobs(granted):
     assert {action for action, _ in granted.allowed("checkout")} == {"execute-api:Invoke"}
+
+
+@pytest.mark.parametrize("id", ["order-1", "shop:1", "GET/stock"])
+def test_a_reader_reaches_every_read_and_no_command(granted, id):
+    for route in ROUTES:
+        assert _reaches(granted, "read", route.method, route.path.format(id=id)) == (route.method == "GET")
+        assert route.access != ("admin" if route.method == "GET" else "read"), route
 
 
 def test_admin_reaches_every_route(granted):

@@ -1,7 +1,7 @@
 """What commands and reads answer with."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import field
 
@@ -178,6 +178,46 @@ class LedgerEntry(Output, omit_defaults=True):
     caller: str | None = None
     happened_at: datetime | None = None
     delivery_id: str | None = None
+    location: str | None = None
+    """Only in the ledger of an item everywhere."""
+    rules: dict[str, Any] | None = None
+    """Each of the level's rules that the change set, with its new value. A rule that it cleared is null."""
+
+
+class Holder(Output):
+    """A reservation's units of one item at one location, those in its kits included."""
+
+    reservation_id: str
+    reference: str | None
+    customer_id: str | None
+    status: Status
+    location: str | None
+    reserved: Number
+    waiting: Number
+
+
+class RemovedLevel(Output):
+    item_id: str
+    location: str
+
+
+class Changes(Output):
+    """Levels as they are now. They may repeat. If `more` is false, nothing more is known yet."""
+
+    levels: list[Level]
+    removed: list[RemovedLevel]
+    cursor: str
+    more: bool
+
+
+class HolderPage(Output):
+    holders: list[Holder]
+    cursor: str | None
+
+
+class DeliveryPage(Output):
+    deliveries: list[Delivery]
+    cursor: str | None
 
 
 class LevelPage(Output):

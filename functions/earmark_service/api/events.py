@@ -49,6 +49,11 @@ class Transaction(Output, omit_defaults=True):
     truncated: bool = False
 
 
+class TransactionPage(Output):
+    transactions: list[Transaction]
+    cursor: str | None
+
+
 class StockAlert(Output):
     """A level's `available` crossed a line. Of one level's alerts, the highest `sequence` is the latest."""
 

@@ -25,7 +25,8 @@ class Operation(NamedTuple):
     refusals: tuple[type[Refusal], ...] = ()
     subject: Literal["reservation", "delivery", "rules", "entitlement", "group"] | None = None
     """The field of the event that carries the answer. A reservation or delivery is named by `id`."""
-    access: Literal["checkout", "admin"] = "admin"
+    access: Literal["checkout", "read", "admin"] = "admin"
+    """The least grant that covers it. `read` covers every `GET`, and `admin` covers everything."""
     status: int = 200
 
     @property
@@ -117,11 +118,15 @@ OPERATIONS = (
     Operation(queries.ListReservations, "GET /reservations", answers.ReservationPage, access="checkout"),
     Operation(queries.GetStock, "GET /stock", answers.LevelPage, access="checkout"),
     Operation(queries.GetAvailability, "GET /availability", answers.Availability, access="checkout"),
-    Operation(queries.GetDelivery, "GET /deliveries/{id}", answers.Delivery),
-    Operation(queries.GetItems, "GET /items", answers.ItemPage),
-    Operation(queries.GetLocations, "GET /locations", answers.Locations),
-    Operation(queries.GetLedger, "GET /ledger", answers.LedgerPage),
-    Operation(queries.GetTransaction, "GET /transactions/{id}", Transaction),
+    Operation(queries.GetChanges, "GET /stock/changes", answers.Changes, access="read"),
+    Operation(queries.GetHolders, "GET /holders", answers.HolderPage, access="read"),
+    Operation(queries.GetDelivery, "GET /deliveries/{id}", answers.Delivery, access="read"),
+    Operation(queries.ListDeliveries, "GET /deliveries", answers.DeliveryPage, access="read"),
+    Operation(queries.GetItems, "GET /items", answers.ItemPage, access="read"),
+    Operation(queries.GetLocations, "GET /locations", answers.Locations, access="read"),
+    Operation(queries.GetLedger, "GET /ledger", answers.LedgerPage, access="read"),
+    Operation(queries.GetTransaction, "GET /transactions/{id}", Transaction, access="read"),
+    Operation(queries.ListTransactions, "GET /transactions", events.TransactionPage, access="read"),
 )
 # fmt: on
 

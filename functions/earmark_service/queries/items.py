@@ -10,7 +10,7 @@ from earmark_service.store.dynamo import Dynamo
 
 
 def get_items(db: Dynamo, query: queries.GetItems) -> ItemPage:
-    item_ids = distinct_items(query.item_id)
+    item_ids = distinct_items(query.item_id or [])
     found = claim_rows.read_items(db, item_ids)
     items = []
     for item_id in filter(found.__contains__, item_ids):

@@ -1,13 +1,17 @@
 """A named method for each read."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from datetime import datetime
+from typing import Literal, TypeVar
 
 from earmark.client import wire
 from earmark.client.caller import Caller
 from earmark_service.api import queries
 from earmark_service.api.answers import (
+    Changes,
     Delivery,
+    Holder,
     Item,
     ItemAvailability,
     LedgerEntry,
@@ -34,11 +38,22 @@ class Reads(Caller):
         return reservation
 
     def reservations(
-        self, *, customer_id: str | None = None, status: Status | None = None, item_id: str | None = None
+        self,
+        *,
+        customer_id: str | None = None,
+        status: Status | None = None,
+        item_id: str | None = None,
+        reference: str | None = None,
     ) -> Iterator[Reservation]:
-        """The reservations that match every filter given."""
-        query = wire.query(queries.ListReservations, customerId=customer_id, status=status, itemId=item_id)
+        """The reservations that match every filter given. Held or confirmed ones come oldest first."""
+        filters = {"customerId": customer_id, "status": status, "itemId": item_id, "reference": reference}
+        query = wire.query(queries.ListReservations, **filters)
         return (reservation for page in self.pages(query) for reservation in page.reservations)
+
+    def holders(self, item_id: str, location: str | None = None) -> Iterator[Holder]:
+        """The reservations that hold units of an item now, through kits too. By default, everywhere."""
+        query = wire.query(queries.GetHolders, itemId=item_id, location=location)
+        return (holder for page in self.pages(query) for holder in page.holders)
 
     def level(self, item_id: str, location: str = DEFAULT_LOCATION) -> Level:
         """One level, or `UnknownItem` if it has never been counted."""
@@ -54,17 +69,35 @@ class Reads(Caller):
         *,
         location: str | None = None,
         barcode: str | None = None,
+        prefix: str | None = None,
+        state: queries.LevelState | None = None,
     ) -> Iterator[Level]:
         """The levels of any number of items, or of a barcode, or else all. Unknown items are left out.
 
         Without a `location`, items are read at `default` and the rest everywhere. `*` means everywhere.
+        With a `state` or a `prefix`, even an empty one, they come in order from an index, which may lag.
         """
+        fields = {"location": location, "barcode": barcode, "prefix": prefix, "state": state}
+        if item_ids is None and barcode is None and prefix is None and state is None:
+            fields["consistent"] = "true"  # so that an export just after an import misses nothing
 
         def read(batch: list[str] | None) -> Iterator[Level]:
-            query = wire.query(queries.GetStock, itemId=batch, location=location, barcode=barcode, limit=500)
+            query = wire.query(queries.GetStock, itemId=batch, limit=500, **fields)
             return (level for page in self.pages(query) for level in page.levels)
 
         yield from read(None) if item_ids is None else _in_batches(read, item_ids)
+
+    def watch(self, cursor: str | None = None, *, poll_seconds: float = 1.0) -> Iterator[Changes]:
+        """Pages of every level, and then of those that change, without end. A page may be empty.
+
+        Store each page's `cursor` with its levels, and pass it here to go on after a restart.
+        """
+        while True:
+            page: Changes = self.read(wire.query(queries.GetChanges, cursor=cursor, limit=500))
+            yield page
+            cursor = page.cursor
+            if not page.more:
+                time.sleep(poll_seconds)
 
     def availability(
         self,
@@ -92,9 +125,19 @@ class Reads(Caller):
         delivery: Delivery = self.read(wire.query(queries.GetDelivery, id=id))
         return delivery
 
-    def items(self, item_ids: Iterable[str]) -> Iterator[Item]:
-        """The rules of any number of items, kits and untracked ones too. Unknown items are left out."""
-        return _in_batches(lambda ids: self.read(wire.query(queries.GetItems, itemId=ids)).items, item_ids)
+    def deliveries(self, *, status: Literal["open", "closed"] | None = None) -> Iterator[Delivery]:
+        """Deliveries, soonest first."""
+        query = wire.query(queries.ListDeliveries, status=status)
+        return (delivery for page in self.pages(query) for delivery in page.deliveries)
+
+    def items(self, item_ids: Iterable[str] | None = None, *, prefix: str | None = None) -> Iterator[Item]:
+        """The rules of any number of items, or else of all, in order. Unknown items are left out."""
+
+        def read(batch: list[str] | None) -> Iterator[Item]:
+            query = wire.query(queries.GetItems, itemId=batch, prefix=prefix, limit=500)
+            return (item for page in self.pages(query) for item in page.items)
+
+        return read(None) if item_ids is None else _in_batches(read, item_ids)
 
     def locations(self) -> Locations:
         """Every location that has a level, and every group with its locations."""
@@ -102,7 +145,7 @@ class Reads(Caller):
         return locations
 
     def ledger(self, item_id: str, location: str = DEFAULT_LOCATION) -> Iterator[LedgerEntry]:
-        """Every change to one level, newest first."""
+        """Every change to one level, newest first. With `*`, to all of the item's levels."""
         query = wire.query(queries.GetLedger, itemId=item_id, location=location)
         return (entry for page in self.pages(query) for entry in page.entries)
 
@@ -110,6 +153,19 @@ class Reads(Caller):
         """One command's event. `NotFound` until its stream records have all arrived."""
         transaction: Transaction = self.read(wire.query(queries.GetTransaction, id=id))
         return transaction
+
+    def transactions(
+        self,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        type: str | None = None,
+        key: str | None = None,
+    ) -> Iterator[Transaction]:
+        """The events of the last 30 days, newest first. `key` finds the outcome of one command or job."""
+        times = {"since": since and since.isoformat(), "until": until and until.isoformat()}
+        query = wire.query(queries.ListTransactions, type=type, key=key, **times)
+        return (transaction for page in self.pages(query) for transaction in page.transactions)
 
 
 def listed(names: Iterable[str] | None) -> list[str] | None:
