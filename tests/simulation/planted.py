@@ -14,7 +14,7 @@ from earmark_service.engine import execute, marks, passes
 from earmark_service.engine.commit import Transaction
 from earmark_service.engine.retries import Again
 from earmark_service.reporting import assembly
-from earmark_service.store import assembly_rows, level_writes
+from earmark_service.store import assembly_rows, level_guards
 from earmark_service.store.dynamo import Dynamo
 
 
@@ -30,7 +30,7 @@ def no_stock_condition():
         else:
             real(update, guard, *rest)
 
-    return _around(level_writes, "_guard", guard)
+    return _around(level_guards, "require", guard)
 
 
 def key_written_outside_the_transaction():

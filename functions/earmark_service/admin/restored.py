@@ -7,7 +7,7 @@ from earmark_service.admin.steps import read_steps
 from earmark_service.api.answers import Figures, LedgerEntry
 from earmark_service.api.fields import to_time
 from earmark_service.reporting import consume
-from earmark_service.store import assembly_rows, key_rows, ledger_rows, reservation_rows, work_rows
+from earmark_service.store import assembly_rows, key_rows, ledger_rows, locks, work_rows
 from earmark_service.store.dynamo import Cancelled, Dynamo
 from earmark_service.store.ledger_rows import EntryRow
 from earmark_service.store.schema import CART, CLAIMS, IDEMPOTENCY, LEDGER
@@ -55,9 +55,9 @@ def _abandon_steps(db: Dynamo, reservation_id: str, key_id: str) -> bool:
         return False
     actions, row = [], steps.reservation
     if row and row.status is None:
-        actions.append(reservation_rows.delete_locked(db.name(CART), row))
+        actions.append(locks.delete_locked(db.name(CART), row))
     elif row:
-        actions.append(reservation_rows.put_over(db.name(CART), reservation_rows.unlocked(db, row), row))
+        actions.append(locks.put_over(db.name(CART), locks.unlocked(db, row), row))
     if steps.key:
         actions.append(key_rows.delete_in_steps(db.name(IDEMPOTENCY), steps.key))
         actions.append(work_rows.delete(db.name(CLAIMS), steps.key.transaction_id))

@@ -164,6 +164,19 @@ class Figures(Output, omit_defaults=True):
     waiting: Number = 0
     incoming: Number = 0
 
+    def __add__(self, other: "Figures") -> "Figures":
+        pools = {
+            name: self.pools.get(name, 0) + other.pools.get(name, 0) for name in self.pools | other.pools
+        }
+        return Figures(
+            self.on_hand + other.on_hand,
+            self.reserved + other.reserved,
+            self.available + other.available,
+            {name: units for name, units in pools.items() if units},
+            self.waiting + other.waiting,
+            self.incoming + other.incoming,
+        )
+
 
 class LedgerEntry(Output, omit_defaults=True):
     """One change to one level. `after` is null while a hot level is spread over rows."""

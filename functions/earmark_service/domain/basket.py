@@ -14,26 +14,35 @@ from earmark_service.api.numbers import Number
 from earmark_service.api.problems import NotForSale, ProblemLine, TooLarge
 from earmark_service.domain.draft import Draft
 from earmark_service.domain.fractions import require_places
-from earmark_service.domain.offers import Offer, look_up
+from earmark_service.domain.offers import Offer, Reach, look_up
 from earmark_service.domain.placement import Placement
 from earmark_service.domain.reservations import Allocation, OrderLine, Spot
 from earmark_service.domain.state import State
 
 
-def hold_basket(draft: Draft, state: State, lines: Sequence[OrderLine], *, afresh: bool = False) -> None:
-    """Reserve all that is outstanding of these lines. `afresh` routes even the units that are reserved."""
+def hold_basket(
+    draft: Draft, state: State, lines: Sequence[OrderLine], *, afresh: bool = False, pool: str | None = None
+) -> None:
+    """Reserve all that is outstanding of these lines. `afresh` routes even the units that are reserved.
+
+    `pool` is one that a recorded order draws on.
+    """
     placement = Placement(draft, lines)
     placement.place_what_needs_no_routing(afresh=afresh)
     were_placed = bool(draft.allocations)
 
     fractions = [(line.item_id, line.quantity) for line in lines if type(line.quantity) is not int]
-    offer = _look_up(draft, state, placement.unplaced, may_guess=not fractions)
+    reservation, is_promised = draft.reservation, draft.levels.is_promised
+    reach = Reach(pool or reservation.pool, state.now, reservation.arriving_by, is_promised)
+    may_guess = not (fractions or reach.pool or is_promised)
+    offer = _look_up(draft, state, placement.unplaced, reach, may_guess=may_guess)
     require_places(state, fractions, "quantity", offer.rules)
-    _require_on_sale(draft, offer, placement.unplaced)
+    if not is_promised:
+        _require_on_sale(draft, offer, placement.unplaced)
     placement.route_the_rest(offer)
     draft.settle(offer)
 
-    reservation, summed = draft.reservation, _summed(lines, draft, offer)
+    summed = _summed(lines, draft, offer)
     if not reservation.lines or Counter(summed) != Counter(reservation.lines):  # their order is no change
         reservation.lines = summed
     if were_placed or len(offer.locations) > 1 or offer.has_special_items:  # or they are in order already
@@ -42,7 +51,9 @@ def hold_basket(draft: Draft, state: State, lines: Sequence[OrderLine], *, afres
         _require_few_levels(draft)
 
 
-def _look_up(draft: Draft, state: State, to_route: Collection[str], *, may_guess: bool) -> Offer:
+def _look_up(
+    draft: Draft, state: State, to_route: Collection[str], reach: Reach, *, may_guess: bool
+) -> Offer:
     allocations = draft.allocations.values()
     pinned = [(a.item_id, a.location) for a in allocations if a.location and a.outstanding > a.reserved]
     wanted = {*to_route, *(item_id for item_id, _ in pinned)}
@@ -52,7 +63,7 @@ def _look_up(draft: Draft, state: State, to_route: Collection[str], *, may_guess
         if each.location and each.item_id in wanted
     }
     sources = draft.reservation.sources or (DEFAULT_LOCATION,)
-    return look_up(state, sources, to_route, pinned, recipes, may_guess=may_guess)
+    return look_up(state, sources, to_route, pinned, recipes, reach, may_guess=may_guess)
 
 
 def _require_on_sale(draft: Draft, offer: Offer, to_route: dict[str, Number]) -> None:

@@ -23,26 +23,20 @@ class CustomerAccount:
         self._taken: dict[TallyId, Terms] = {}
         self._required: dict[str, list[str]] = defaultdict(list)
 
-    def take(self, allocation: Allocation, item_id: str, units: Number, terms: Terms) -> None:
-        if terms.requires is not None:
+    def take(
+        self, allocation: Allocation, item_id: str, units: Number, terms: Terms, *, checked: bool = True
+    ) -> None:
+        if checked and terms.requires is not None:
             self._required[terms.requires].append(item_id)
         if terms.limit is not None or terms.group is not None:
             tally = TallyId(item_id, terms.limited_since)
-            tallied = dict(allocation.tallied)
-            tallied[tally] = tallied.pop(tally, 0) + units
-            allocation.tallied = tuple(tallied.items())
+            _note(allocation, tally, units)
             self._units[tally] += units
-            self._taken[tally] = terms
+            self._taken[tally] = terms if checked else terms._replace(limit=None)
 
     def give_back(self, allocation: Allocation, item_id: str, units: Number) -> None:
-        tallied = dict(allocation.tallied)
-        for tally in reversed(tallied):
-            if tally.group or tally.item_id == item_id:
-                freed = min(units, tallied[tally])
-                tallied[tally] -= freed
-                self._units[tally] -= freed
-                units -= freed
-        allocation.tallied = tuple(each for each in tallied.items() if each[1])
+        for tally, freed in _strike_off(allocation, item_id, units):
+            self._units[tally] -= freed
 
     def writes(self) -> Iterator[Write]:
         for name, item_ids in self._required.items():
@@ -88,3 +82,28 @@ class CustomerAccount:
         }
         # Format 1 tallied a group as a whole. Those units count until they are given back.
         return [tally for tally in tallies if tally.group or tally in current]
+
+
+def move_tallied(source: Allocation, target: Allocation, units: Number) -> None:
+    """Units that change allocation take with them what they added to the customer's tallies."""
+    for item_id, amount in source.with_parts(units):
+        for tally, moved in reversed(_strike_off(source, item_id, amount)):
+            _note(target, tally, moved)
+
+
+def _note(allocation: Allocation, tally: TallyId, units: Number) -> None:
+    tallied = dict(allocation.tallied)
+    tallied[tally] = tallied.pop(tally, 0) + units
+    allocation.tallied = tuple(tallied.items())
+
+
+def _strike_off(allocation: Allocation, item_id: str, units: Number) -> list[tuple[TallyId, Number]]:
+    """Take units off what an allocation has tallied, the newest first. Gives what came off each tally."""
+    tallied, struck = dict(allocation.tallied), []
+    for tally in reversed(tallied):
+        if (tally.group or tally.item_id == item_id) and (freed := min(units, tallied[tally])):
+            tallied[tally] -= freed
+            struck.append((tally, freed))
+            units -= freed
+    allocation.tallied = tuple(each for each in tallied.items() if each[1])
+    return struck

@@ -1,32 +1,30 @@
 """A reservation being edited, which keeps account of what the edits do to levels and to its customer."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
-
 from msgspec.structs import replace
 
-from earmark_service.api.fields import SECOND, Place
+from earmark_service.api.fields import DEFAULT_LOCATION, SECOND, Place
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import CustomerRequired, ProblemLine
-from earmark_service.domain.customers import CustomerAccount
+from earmark_service.domain.customers import CustomerAccount, move_tallied
 from earmark_service.domain.guards import require_known
-from earmark_service.domain.levels import NO_RULES, OPEN_TO_ALL, Figure, RulesInForce, Terms
+from earmark_service.domain.level_edits import LevelEdits
+from earmark_service.domain.levels import NO_RULES, OPEN_TO_ALL, Terms
 from earmark_service.domain.offers import Offer
-from earmark_service.domain.plan import Guard, InRange, Move, OnTerms, Plan, change_of
-from earmark_service.domain.reservations import Allocation, Reservation
+from earmark_service.domain.plan import Plan
+from earmark_service.domain.reservations import Allocation, OrderLine, Reservation, added
 from earmark_service.domain.state import State
 
 
 class Draft:
-    def __init__(self, before: Reservation, state: State) -> None:
+    def __init__(self, before: Reservation, state: State, at: int | None = None) -> None:
+        """`at` is when its units physically moved, if the command says."""
         self.before, self.reservation = before, replace(before)
         self.allocations = {each.spot: replace(each) for each in before.allocations}
+        self.levels = LevelEdits(self.reservation, state, at)
+        self.is_signing_in = False
         self._state = state
         self._customer = CustomerAccount(before.customer_id or "", state)
-        self._reserved: dict[Place, Number] = defaultdict(int)
-        self._on_hand: dict[Place, Number] = defaultdict(int)
-        self._taken: dict[Place, RulesInForce] = {}
+        self._terms: dict[Place, Terms] = {}
 
     def hold_for(self, seconds: int | None) -> None:
         self.reservation.status = "held"
@@ -41,55 +39,86 @@ class Draft:
                 self.give_back(allocation, -units)
             elif units:
                 self._take(allocation, units, offer, anonymous)
-        require_known(self._taken, offer.levels, self._state)
-        if anonymous:
+        require_known(self._terms, offer.levels, self._state)
+        if anonymous and not (self.is_signing_in or self.levels.is_promised):
             raise CustomerRequired("these items can be reserved only with a `customerId`", anonymous)
+
+    def sign_in(self, customer_id: str) -> None:
+        """All that a guest has reserved or kept becomes the customer's, as if taken now."""
+        self.reservation.customer_id = customer_id
+        self._customer = CustomerAccount(customer_id, self._state)
+        kept = [(each, *pair) for each in self.allocations.values() for pair in each.kept() if pair[1] > 0]
+        items = self._state.items({item_id: None for _, item_id, _ in kept})
+        for allocation, item_id, units in kept:
+            if item_id in items:
+                self._customer.take(allocation, item_id, units, items[item_id].rules.terms)
 
     def give_back(self, allocation: Allocation, units: Number) -> None:
         allocation.reserved -= units
         for place, amount in allocation.stock(units):
-            self._reserved[place] -= amount
+            self.levels.give_back(allocation, place, amount)
         self._untally(allocation, units)
 
     def ship(self, allocation: Allocation, units: Number, source: str | None) -> None:
-        allocation.reserved -= units
         allocation.fulfilled += units
+        if source is None or allocation.location in (None, source):
+            self._send_out(allocation, units)
+            return
+        allocation.reserved -= units
+        allocation.shipped_elsewhere = added(allocation.shipped_elsewhere, source, units)
         for place, amount in allocation.stock(units):
-            self._reserved[place] -= amount
+            self.levels.give_back(allocation, place, amount)
         for place, amount in allocation.stock(units, source):
-            self._on_hand[place] -= amount
-        if source and allocation.location not in (None, source):
-            elsewhere = dict(allocation.shipped_elsewhere)
-            allocation.shipped_elsewhere = tuple(
-                (elsewhere | {source: elsewhere.get(source, 0) + units}).items()
-            )
+            self.levels.move(place, -amount)
 
-    def take_return(self, allocation: Allocation, units: Number, shelf: str | None) -> None:
+    def transfer(self, allocation: Allocation, units: Number, location: str) -> None:
+        self._send_out(allocation, units)
+        moved = self._relocate(allocation, units, location)
+        moved.reserved += units
+        for place, amount in moved.stock(units):
+            self.levels.bring_in(place, amount)
+
+    def restock(self, allocation: Allocation, units: Number, location: str, pool: str | None) -> None:
+        for place, amount in allocation.stock(units, location):
+            self.levels.move(place, amount, pool)
+
+    def take_return(self, allocation: Allocation, units: Number, source: str | None) -> None:
+        """`source` is where the units were shipped from."""
         allocation.returned += units
+        if source and source != allocation.location:
+            allocation.returned_elsewhere = added(allocation.returned_elsewhere, source, units)
         self._untally(allocation, units)
-        for place, amount in allocation.stock(units, shelf) if shelf else ():
-            self._on_hand[place] += amount
 
-    def take_return_of_part(
-        self, allocation: Allocation, item_id: str, units: Number, shelf: str | None
-    ) -> None:
-        [part] = [each for each in allocation.parts if each.item_id == item_id]
+    def take_return_of_part(self, allocation: Allocation, item_id: str, units: Number) -> None:
         allocation.parts = tuple(
-            replace(p, returned=p.returned + units) if p is part else p for p in allocation.parts
+            replace(part, returned=part.returned + units) if part.item_id == item_id else part
+            for part in allocation.parts
         )
         self._customer.give_back(allocation, item_id, units)
-        if shelf and part.tracked:
-            self._on_hand[item_id, shelf] += units
+
+    def reship(self, allocation: Allocation, units: Number, source: str | None, location: str | None) -> None:
+        """Units that were shipped from `source` are to ship again. The customer has them all along."""
+        allocation.fulfilled -= units
+        if source and source != allocation.location:
+            allocation.shipped_elsewhere = added(allocation.shipped_elsewhere, source, -units)
+        if location and location != allocation.location:
+            allocation = self._relocate(allocation, units, location)
+        allocation.reshipped += units
+        allocation.reserved += units
+        for place, amount in allocation.stock(units):
+            self.levels.take(allocation, place, amount)
 
     def plan(self) -> Plan:
         after = self.reservation
-        after.allocations = list(self.allocations.values())
+        self.levels.decide_waiting()
+        after.allocations = [each for each in self.allocations.values() if each.quantity]
         if after.status != "held":
             after.expires_at = None
         if after == self.before:
             return Plan(after.answer())
         after.version, after.updated_at = after.version + 1, max(self._state.now, after.updated_at)
-        return Plan(after.answer(), [*self._moves(), *self._customer.writes()], after)
+        writes = [*self.levels.writes(self.before, self._terms), *self._customer.writes()]
+        return Plan(after.answer(), writes, after)
 
     def _take(
         self, allocation: Allocation, units: Number, offer: Offer, anonymous: list[ProblemLine]
@@ -97,47 +126,44 @@ class Draft:
         """Adds to `anonymous` the items that need a customer, if there is none."""
         allocation.reserved += units
         for place, amount in allocation.stock(units):
-            self._reserved[place] += amount
+            self.levels.take(allocation, place, amount)
             level = offer.levels.get(place)
-            self._taken[place] = level.rules if level else NO_RULES
+            self._terms[place] = level.rules.terms if level else OPEN_TO_ALL
         if not allocation.parts and offer.rules.get(allocation.item_id) is NO_RULES:
             return
-        for item_id, amount in _with_parts(allocation, units):
+        for item_id, amount in allocation.with_parts(units):
             terms = offer.rules.get(item_id, NO_RULES).terms
             if terms == OPEN_TO_ALL:
                 continue
             if self.reservation.customer_id is not None:
-                self._customer.take(allocation, item_id, amount, terms)
+                self._customer.take(allocation, item_id, amount, terms, checked=not self.levels.is_promised)
             elif terms.limit is not None or terms.requires is not None:
                 anonymous.append(ProblemLine(item_id, allocation.location))
 
+    def _send_out(self, allocation: Allocation, units: Number) -> None:
+        allocation.reserved -= units
+        left = dict(allocation.stock(allocation.reserved))
+        for place, amount in allocation.stock(units):
+            self.levels.send_out(allocation, place, amount, left[place])
+
     def _untally(self, allocation: Allocation, units: Number) -> None:
-        for item_id, amount in _with_parts(allocation, units) if allocation.tallied else ():
+        for item_id, amount in allocation.with_parts(units) if allocation.tallied else ():
             self._customer.give_back(allocation, item_id, amount)
 
-    def _moves(self) -> Iterator[Move]:
-        for place in {**self._reserved, **self._on_hand}:
-            reserved, on_hand = self._reserved.get(place, 0), self._on_hand.get(place, 0)
-            if reserved or on_hand:
-                terms = self._taken[place].terms if reserved > 0 else None
-                yield Move(place, *_guarded_change(on_hand, reserved, terms), on_hand > 0)
-
-
-@lru_cache(maxsize=256, typed=True)  # most of a basket's lines are for the same few quantities
-def _guarded_change(
-    on_hand: Number, reserved: Number, terms: Terms | None
-) -> tuple[dict[Figure, Number], tuple[Guard, ...]]:
-    guards: list[Guard] = [InRange("available")] if on_hand < reserved else []
-    if on_hand < 0:
-        guards.append(InRange("on_hand"))
-    if terms is not None:
-        guards.append(OnTerms(terms))
-    return change_of(on_hand=on_hand, reserved=reserved, available=on_hand - reserved), tuple(guards)
-
-
-def _with_parts(allocation: Allocation, units: Number) -> list[tuple[str, Number]]:
-    """A kit and its parts can each have a limit."""
-    return [
-        (allocation.item_id, units),
-        *[(part.item_id, units * part.quantity) for part in allocation.parts],
-    ]
+    def _relocate(self, allocation: Allocation, units: Number, location: str) -> Allocation:
+        """Make another location supply some outstanding units. Gives the allocation there."""
+        item_id, reservation = allocation.item_id, self.reservation
+        parts = tuple(replace(part, returned=0) for part in allocation.parts)
+        target = self.allocations.setdefault((item_id, location), Allocation(item_id, location, parts=parts))
+        others = [line for line in reservation.lines if (line.item_id, line.location) != allocation.spot]
+        pinned = sum(
+            line.quantity for line in reservation.lines if (line.item_id, line.location) == allocation.spot
+        )
+        allocation.quantity -= units
+        target.quantity += units
+        move_tallied(allocation, target, units)
+        if (repinned := pinned - allocation.quantity) > 0:
+            named = None if location == DEFAULT_LOCATION and not reservation.sources else location
+            lines = [OrderLine(*allocation.spot, allocation.quantity), OrderLine(item_id, named, repinned)]
+            reservation.lines = [*others, *(line for line in lines if line.quantity)]
+        return target

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from earmark_service.api.fields import Place
+from earmark_service.api.numbers import Number
 from earmark_service.api.problems import (
     InsufficientStock,
     InvalidRequest,
@@ -11,18 +12,24 @@ from earmark_service.api.problems import (
     ProblemLine,
     UnknownItem,
 )
-from earmark_service.domain.levels import Level
+from earmark_service.domain.levels import NEW_LEVEL, Level
 from earmark_service.domain.plan import (
     OPENING,
     Entitled,
+    Expecting,
     GroupSale,
+    Guard,
+    InPool,
     InRange,
+    InTurn,
     Move,
+    NotCountedSince,
     OnTerms,
     Opening,
     Tally,
     Write,
 )
+from earmark_service.domain.queue import covered
 from earmark_service.domain.state import State
 
 
@@ -34,7 +41,9 @@ def check_guards(writes: Sequence[Write], state: State) -> None:
     if len(moves) < len(writes):
         _require_entitlements([each for each in writes if type(each) is Entitled], state)
         require_within_limits(over_limits([each for each in writes if type(each) is Tally], state))
-    if short := [line for move in moves if (line := _shortage(move, levels.get(move.place)))]:
+    if short := [
+        line for move in moves if (line := _shortage(move, levels.get(move.place, NEW_LEVEL), state))
+    ]:
         raise InsufficientStock("these levels have too few units", short)
 
 
@@ -42,9 +51,10 @@ def is_outdated(write: Write, state: State) -> bool:
     """Whether what a write was worked out from has changed, so that its command must be decided again."""
     if type(write) is GroupSale and write.revision is not None:
         return write.revision != state.group_tallies(write.customer_id, write.group, ()).revision
-    if type(write) is Move and (level := state.likely_levels([write.place]).get(write.place)):
-        return any(type(guard) is OnTerms and guard.terms != level.rules.terms for guard in write.guards)
-    return False
+    if type(write) is not Move:
+        return False
+    level = state.likely_levels([write.place]).get(write.place)
+    return any(_no_longer_holds(guard, write, level, state) for guard in write.guards)
 
 
 def require_known(places: Collection[Place], levels: Mapping[Place, Level], state: State) -> None:
@@ -84,10 +94,35 @@ def _require_entitlements(needed: list[Entitled], state: State) -> None:
         raise NotEntitled("the customer lacks an entitlement that these items require", lacking)
 
 
-def _shortage(move: Move, level: Level | None) -> ProblemLine | None:
+def _no_longer_holds(guard: Guard, move: Move, level: Level | None, state: State) -> bool:
+    if type(guard) is NotCountedSince:
+        return guard.at <= state.last_counted(move.place)
+    if level is None:
+        return False
+    if type(guard) is OnTerms:
+        return guard.terms != level.rules.terms
+    if type(guard) is Expecting:
+        return level.expected.due(state.now, guard.until) < guard.units
+    if type(guard) is InRange and guard.most is not None:
+        figure: Number = getattr(level, guard.figure)
+        return figure + move.change_in(guard.figure) > guard.most
+    return False
+
+
+def _shortage(move: Move, level: Level, state: State) -> ProblemLine | None:
     for guard in move.guards:
-        if type(guard) is InRange:
-            spare = getattr(level, guard.figure, 0) - guard.least
-            if (wanted := -move.change.get(guard.figure, 0)) > spare:
-                return ProblemLine(*move.place, wanted, spare)
+        if type(guard) is InRange and guard.least is not None:
+            wanted, there = -move.change_in(guard.figure), getattr(level, guard.figure) - guard.least
+        elif type(guard) is InPool:
+            wanted = -move.pools.get(guard.name, 0)
+            there = max(level.pools.get(guard.name, 0) + min(level.spare, 0) * guard.for_sale, 0)
+        elif type(guard) is InTurn and level is not NEW_LEVEL:
+            level = state.levels([move.place]).get(move.place, NEW_LEVEL)
+            wanted = -move.change.get("on_hand", 0) or guard.units
+            there = wanted - guard.units + covered(guard.entry, guard.units, level, state)
+            there = min(there, max(level.shelf, 0))
+        else:
+            continue
+        if wanted > there:
+            return ProblemLine(*move.place, wanted, there)
     return None

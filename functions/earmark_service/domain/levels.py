@@ -1,6 +1,6 @@
 """A level is an item at a location. It has figures, and a copy of its item's rules beside its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
@@ -10,7 +10,8 @@ from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
 from earmark_service.api.rules import RULES, Rules
 
-Figure = Literal["on_hand", "reserved", "available"]
+Figure = Literal["on_hand", "reserved", "available", "queued"]
+"""What a level stores. The rest is worked out from these, its pools and its deliveries."""
 
 
 class Terms(NamedTuple):
@@ -47,6 +48,46 @@ class RulesInForce(Rules, kw_only=True):
 NO_RULES = RulesInForce()
 
 
+class Due(NamedTuple):
+    expected_at: int
+    units: Number
+
+
+class DueChange(NamedTuple):
+    """What one delivery has due at a level from now on."""
+
+    delivery_id: str
+    due: Due | None
+    settles: bool = False
+    """It is a receipt or a closing, which ends any doubt about what a count showed."""
+
+
+class Expected(Struct, frozen=True):
+    """What is on its way to a level."""
+
+    deliveries: Mapping[str, Due] = {}
+    counted: Number = 0
+    """How much of it a count may have shown already."""
+
+    @property
+    def incoming(self) -> Number:
+        return sum(due.units for due in self.deliveries.values())
+
+    def due(self, now: int, until: int) -> Number:
+        """What can back a new promise."""
+        units = sum(due.units for due in self.deliveries.values() if now <= due.expected_at <= until)
+        return max(units - self.counted, 0)
+
+    def after(self, changes: Sequence[DueChange], counted: Number) -> "Expected":
+        merged = {**self.deliveries, **{change.delivery_id: change.due for change in changes}}
+        after = Expected({delivery_id: due for delivery_id, due in merged.items() if due})
+        doubt = 0 if any(change.settles for change in changes) else self.counted + counted
+        return Expected(after.deliveries, min(doubt, after.incoming))
+
+
+NOTHING_EXPECTED = Expected()
+
+
 class Level(Struct, frozen=True):
     on_hand: Number = 0
     reserved: Number = 0
@@ -54,10 +95,38 @@ class Level(Struct, frozen=True):
     rules: RulesInForce = field(default_factory=lambda: NO_RULES)
     revision: int = 0
     """Rises with every change but reserving and giving back. It is 0 for a level that does not exist."""
+    queued: Number = 0
+    """The waiting units of all its lines. Some may be on the shelf, and not yet marked ready."""
+    pools: Mapping[str, Number] = {}
+    expected: Expected = NOTHING_EXPECTED
+
+    @property
+    def shelf(self) -> Number:
+        return self.on_hand - sum(self.pools.values())
+
+    @property
+    def free(self) -> Number:
+        """The shelf less what is reserved."""
+        return self.available if self.rules is NO_RULES else self.available - self.rules.allowance
+
+    @property
+    def spare(self) -> Number:
+        """The shelf less the ready units: what there is for the queue."""
+        return self.free + self.queued
+
+    @property
+    def waiting(self) -> Number:
+        return max(self.reserved - max(self.shelf, 0), 0)
 
     def answer(self, place: Place) -> answers.Level:
         rules = {rule.name: getattr(self.rules, rule.name) for rule in RULES}
-        return answers.Level(*place, self.on_hand, self.reserved, self.available, **rules)
+        figures = self.on_hand, self.reserved, self.available
+        return answers.Level(
+            *place, *figures, dict(self.pools), self.waiting, self.expected.incoming, **rules
+        )
+
+
+NEW_LEVEL = Level()
 
 
 class Item(Struct, frozen=True):

@@ -46,10 +46,12 @@ def match(draft: Draft, lines: Sequence[L], has: Has, *, anywhere: bool = False)
                 raise InvalidRequest(f"`location` is required: the reservation has {item_id} at several")
             if _routed_lines(item_id, draft) > 1:  # they are lengths, so a whole one goes before any is cut
                 found.sort(key=lambda each: left[each.spot] != wanted)
+        # Where there is a choice, waiting units go first.
+        turns = [(each, each.ready) for each in found if each.waiting and wanted < there] if anywhere else []
         for line in alike:
             units = line.quantity
-            for allocation in found:
-                if share := min(units, left[allocation.spot]):
+            for allocation, kept in [*turns, *((each, 0) for each in found)]:
+                if (share := min(units, left[allocation.spot] - kept)) > 0:
                     matched.shares.append((allocation, share, line))
                     left[allocation.spot] -= share
                     units -= share

@@ -1,6 +1,7 @@
 """What some sources have to offer of some items. Reserving and `GET /availability` both start from here."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -17,6 +18,30 @@ Wanted = Mapping[str, Sequence[str]]
 Recipes = Mapping[str, tuple[Part, ...]]
 
 
+class Reach(NamedTuple):
+    """Which of a level's units an order may take."""
+
+    pool: str | None = None
+    now: int = 0
+    arriving_by: int | None = None
+    is_promised: bool = False
+    """It was promised elsewhere, so it takes all that is on the shelf or in its pool."""
+
+    def most(self, level: Level) -> Number:
+        if self.is_promised:
+            return level.free + level.pools.get(self.pool or "", 0)
+        if self.pool is not None:
+            return level.pools.get(self.pool, 0) + min(level.spare, 0)
+        return level.available + (level.expected.due(self.now, self.arriving_by) if self.arriving_by else 0)
+
+
+class Freed(NamedTuple):
+    """What a reservation gives back to each level or, if negative, takes from it."""
+
+    units: Mapping[Place, Number] = {}
+    ready: Mapping[Place, Number] = {}
+
+
 class Offer(Struct):
     locations: list[str]
     """The sources, with each group spelt out."""
@@ -24,6 +49,7 @@ class Offer(Struct):
     rules: Mapping[str, RulesInForce]
     """Of each item and part that is known."""
     recipes: Recipes
+    reach: Reach
 
     @property
     def has_special_items(self) -> bool:
@@ -46,19 +72,21 @@ class Offer(Struct):
             return Demand(1, ((item_id, quantity),))
         return Demand(int(quantity), tuple(self.stocked_items(item_id)), loose=item_id not in self.recipes)
 
-    def stock(
-        self, item_ids: Iterable[str], freed: Mapping[Place, Number], *, ready: bool = False
-    ) -> dict[str, list[Number]]:
-        """What each source can supply, with what the reservation frees. If `ready`, without backorders."""
+    def stock(self, item_ids: Iterable[str], freed: Freed, *, ready: bool = False) -> dict[str, list[Number]]:
+        """What each source can supply, with what the reservation frees. If `ready`, with no waiting."""
         stock: dict[str, list[Number]] = {}
+        reach = self.reach
+        ready = ready and reach.pool is None
         for item_id in item_ids:
             offers = stock[item_id] = []
             for location in self.locations:
-                level = self.levels.get((item_id, location))
-                own = freed.get((item_id, location), 0)
-                most = max(level.available, 0) + own if level else 0
+                if (level := self.levels.get(place := (item_id, location))) is None:
+                    offers.append(0)
+                    continue
+                own = freed.units.get(place, 0)
+                most = max(reach.most(level), 0) + own
                 offers.append(
-                    max(min(most, level.on_hand - level.reserved + own) if ready and level else most, 0)
+                    max(min(most, max(level.free + own, freed.ready.get(place, 0))) if ready else most, 0)
                 )
         return stock
 
@@ -69,6 +97,7 @@ def look_up(
     routed: Collection[str],
     pinned: Collection[Place],
     recipes: Recipes,
+    reach: Reach,
     *,
     may_guess: bool = False,
 ) -> Offer:
@@ -100,7 +129,9 @@ def look_up(
         rules = {place[0]: level.rules for place, level in levels.items()}
         needed = [*item_ids, *(part.item_id for parts in found.values() for part in parts)]
         if not (unknown := [each for each in needed if each not in rules and each not in known]):
-            return Offer(locations, levels, {i: item.rules for i, item in items.items()} | rules, found)
+            return Offer(
+                locations, levels, {i: each.rules for i, each in items.items()} | rules, found, reach
+            )
         items |= state.items(unknown)
         known.update(unknown)
 

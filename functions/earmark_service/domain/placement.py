@@ -9,7 +9,7 @@ from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import ExceedsReservation, ProblemLine
 from earmark_service.domain.draft import Draft
-from earmark_service.domain.offers import Offer
+from earmark_service.domain.offers import Freed, Offer
 from earmark_service.domain.reservations import Allocation, OrderLine, Spot
 from earmark_service.domain.routing import Lines, route
 
@@ -90,10 +90,10 @@ class Placement:
             growth[item_id] -= units
 
         quantities = dict(pinned)
-        for only_shipped in (True, False):  # shipped units cannot move, so they are kept first
+        for tier in range(3):  # shipped units cannot move, so they are kept first. Waiting ones are kept last
             for spot, each in allocations.items():
                 most = pinned[spot] + routed_here[spot]
-                most = min(most, each.fulfilled) if only_shipped else most
+                most = min(most, (each.fulfilled, each.quantity - each.reserved + each.ready, most)[tier])
                 if (kept := min(most - quantities[spot], self.unplaced.get(each.item_id, 0))) > 0:
                     quantities[spot] += kept
                     self.unplaced[each.item_id] -= kept
@@ -151,10 +151,12 @@ class Placement:
         }
         return [location for location in offer.locations if location in staying]
 
-    def _freed(self) -> dict[Place, Number]:
-        """What the placed units give back to each level or, if negative, take from it."""
+    def _freed(self) -> Freed:
+        """What the placed units give back or take. Waiting units are given back first."""
         freed: dict[Place, Number] = defaultdict(int)
+        ready: dict[Place, Number] = defaultdict(int)
         for each in self._allocations.values():
             for place, units in each.stock(each.reserved - each.outstanding):
                 freed[place] += units
-        return freed
+                ready[place] += units - min(max(units, 0), each.waiting_for(place[0]))
+        return Freed(freed, ready)

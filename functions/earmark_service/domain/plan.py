@@ -1,11 +1,24 @@
 """What a decision comes to: changes and the guards that they rest on, never rows or expressions."""
 
+from collections.abc import Mapping
+from typing import Literal
+
 from msgspec import Struct
 
 from earmark_service.api.fields import Output, Place
 from earmark_service.api.numbers import Number
-from earmark_service.domain.levels import DirectoryPage, Figure, Item, RulesInForce, Terms
-from earmark_service.domain.reservations import Reservation, TallyId
+from earmark_service.domain.deliveries import Delivery
+from earmark_service.domain.levels import (
+    DirectoryPage,
+    DueChange,
+    Expected,
+    Figure,
+    Item,
+    Level,
+    RulesInForce,
+    Terms,
+)
+from earmark_service.domain.reservations import QueueEntry, Reservation, TallyId
 
 ClaimKey = tuple[str, ...]
 """A kind and its names, such as `("barcode", "5012345678900")`."""
@@ -18,8 +31,8 @@ DIRECTORY_IS_WHOLE: ClaimKey = ("built", "directory")
 class InRange(Struct, frozen=True):
     """After the move, the figure is within these bounds."""
 
-    figure: Figure
-    least: Number = 0
+    figure: Figure | Literal["shelf", "free"]
+    least: Number | None = 0
     most: Number | None = None
 
 
@@ -35,11 +48,38 @@ class OnTerms(Struct, frozen=True):
     terms: Terms
 
 
-Guard = InRange | AtRevision | OnTerms
+class InPool(Struct, frozen=True):
+    """The pool has what the move takes from it. One `for_sale` must also leave enough for the ready units."""
+
+    name: str
+    for_sale: bool = False
+
+
+class InTurn(Struct, frozen=True):
+    """The shelf covers these waiting units, after the ready ones and all that are ahead in the queue."""
+
+    entry: QueueEntry
+    units: Number
+
+
+class Expecting(Struct, frozen=True):
+    """At least this many units are due by then."""
+
+    until: int
+    units: Number
+
+
+class NotCountedSince(Struct, frozen=True):
+    """No count shows a movement that happened at this time."""
+
+    at: int
+
+
+Guard = InRange | AtRevision | OnTerms | InPool | InTurn | Expecting | NotCountedSince
 
 
 class Move(Struct, frozen=True):
-    """A change to one level's figures. With no change, rules or count, it only checks its guards."""
+    """A change to one level's figures. One that changes nothing only checks its guards."""
 
     place: Place
     change: dict[Figure, Number] = {}
@@ -50,6 +90,9 @@ class Move(Struct, frozen=True):
     """The level's rules from now on."""
     counted_at: int | None = None
     removes: bool = False
+    pools: Mapping[str, Number] = {}
+    """A change to each. `change` has what that does to `available`."""
+    dues: tuple[DueChange, ...] = ()
 
     @property
     def revision(self) -> int | None:
@@ -60,12 +103,46 @@ class Move(Struct, frozen=True):
 
     @property
     def only_checks(self) -> bool:
-        return not self.change and self.rules is None and self.counted_at is None and not self.removes
+        return not (self.change or self.pools or self.dues or self.removes or self.rules) and (
+            self.counted_at is None
+        )
 
     @property
     def only_reserves(self) -> bool:
+        """Whether it is a sale, with its units all ready or all waiting."""
         units = self.change.get("reserved", 0)
-        return units > 0 and self.change == {"reserved": units, "available": -units} and self.revision is None
+        sale = change_of(reserved=units, available=-units, queued=units if "queued" in self.change else 0)
+        is_simple = all(type(guard) in (InRange, OnTerms, Expecting) for guard in self.guards)
+        return units > 0 and self.change == sale and is_simple and not self.pools
+
+    def change_in(self, figure: Figure | Literal["shelf", "free"]) -> Number:
+        if figure == "shelf":
+            return self.change.get("on_hand", 0) - sum(self.pools.values())
+        return self.change.get("available" if figure == "free" else figure, 0)
+
+    def least_available(self, rules: RulesInForce) -> Number | None:
+        """The lowest that its guards let `available` fall."""
+        offsets: dict[str, Number] = {"available": 0, "free": rules.allowance}
+        ranges = [guard for guard in self.guards if type(guard) is InRange and guard.figure in offsets]
+        return max(
+            [each.least + offsets[each.figure] for each in ranges if each.least is not None], default=None
+        )
+
+    def pools_after(self, level: Level) -> dict[str, Number]:
+        names = sorted({*level.pools, *self.pools})
+        return {name: n for name in names if (n := level.pools.get(name, 0) + self.pools.get(name, 0))}
+
+    def expected_after(self, level: Level) -> Expected:
+        found = max(self.change.get("on_hand", 0), 0) if self.counted_at is not None else 0
+        return level.expected.after(self.dues, found)
+
+
+class Queued(Struct, frozen=True):
+    """A line's waiting units at one level from now on. With none, it leaves the queue."""
+
+    entry: QueueEntry
+    units: Number
+    is_new: bool = False
 
 
 class Tally(Struct, frozen=True):
@@ -135,22 +212,25 @@ class Opening(Struct, frozen=True):
     """
 
 
-BasketWrite = Move | Tally | GroupSale | Entitled | Opening
+Subject = Reservation | Delivery
+BasketWrite = Move | Queued | Tally | GroupSale | Entitled | Opening
 Write = BasketWrite | Claim | ItemUpdate | Membership | GroupUpdate | DirectoryUpdate
 
 
 class Plan(Struct):
     answer: Output
     writes: list[Write] = []
-    reservation: Reservation | None = None
-    """The reservation afterwards, if it changes."""
+    subject: Subject | None = None
+    """The reservation or delivery afterwards, if it changes."""
 
     @property
     def changes_nothing(self) -> bool:
-        return not self.reservation and all(type(each) is Move and each.only_checks for each in self.writes)
+        return not self.subject and all(type(each) is Move and each.only_checks for each in self.writes)
 
 
-def change_of(*, on_hand: Number = 0, reserved: Number = 0, available: Number = 0) -> dict[Figure, Number]:
+def change_of(
+    *, on_hand: Number = 0, reserved: Number = 0, available: Number = 0, queued: Number = 0
+) -> dict[Figure, Number]:
     """A move's change, which names only the figures that differ."""
     change: dict[Figure, Number] = {}
     if on_hand:
@@ -159,4 +239,6 @@ def change_of(*, on_hand: Number = 0, reserved: Number = 0, available: Number = 
         change["reserved"] = reserved
     if available:
         change["available"] = available
+    if queued:
+        change["queued"] = queued
     return change

@@ -1,5 +1,7 @@
 """A reservation: what was ordered, and apart from that, where it is held."""
 
+from decimal import Decimal
+from math import ceil
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -19,6 +21,26 @@ class TallyId(NamedTuple):
     item_id: str = ""
     since: int | None = None
     group: str | None = None
+
+
+class QueueEntry(NamedTuple):
+    """A line's place in one level's queue. Entries sort in the order of the queue."""
+
+    place: Place
+    since: int
+    reservation_id: str
+    item_id: str
+    """The line's item, which for a kit is not the level's."""
+
+
+Amounts = tuple[tuple[str, Number], ...]
+"""Units by name, with no zeros."""
+
+
+def added(amounts: Amounts, name: str, units: Number) -> Amounts:
+    found = dict(amounts)
+    found[name] = found.get(name, 0) + units
+    return tuple(each for each in found.items() if each[1])
 
 
 class OrderLine(Struct, frozen=True):
@@ -52,7 +74,13 @@ class Allocation(Struct):
     tallied: tuple[tuple[TallyId, Number], ...] = ()
     """What these units added to their customer's tallies, oldest first. They give back only that."""
     parts: tuple[Part, ...] = ()
-    shipped_elsewhere: tuple[tuple[str, Number], ...] = ()
+    shipped_elsewhere: Amounts = ()
+    returned_elsewhere: Amounts = ()
+    """Those of `shipped_elsewhere` that have come back."""
+    reshipped: Number = 0
+    waiting: Amounts = ()
+    """By the level's item, so a kit's parts wait each in their own queue."""
+    queued_at: int = 0
 
     @property
     def spot(self) -> Spot:
@@ -72,9 +100,52 @@ class Allocation(Struct):
             return [((self.item_id, at), units)]
         return [((part.item_id, at), units * part.quantity) for part in self.parts if part.tracked]
 
+    def with_parts(self, units: Number) -> list[tuple[str, Number]]:
+        """A kit and its parts can each have a limit."""
+        return [(self.item_id, units), *[(part.item_id, units * part.quantity) for part in self.parts]]
+
+    def kept(self) -> list[tuple[str, Number]]:
+        """What is reserved, or shipped and not returned: of its item, and of each part."""
+        returned = {part.item_id: part.returned for part in self.parts}
+        units = self.reserved + self.fulfilled - self.returned
+        return [(item_id, amount - returned.get(item_id, 0)) for item_id, amount in self.with_parts(units)]
+
+    def shipped_from(self, units: Number) -> list[tuple[str | None, Number]]:
+        """Where this many of the units that are still out came from. Those of its own location come first."""
+        back = dict(self.returned_elsewhere)
+        away = [(location, out - back.get(location, 0)) for location, out in self.shipped_elsewhere]
+        from_here = self.fulfilled - self.returned - sum(out for _, out in away)
+        sources = []
+        for location, out in [(self.location, from_here), *away]:
+            if (share := min(units, out)) > 0:
+                sources.append((location, share))
+                units -= share
+        return sources
+
+    @property
+    def ready(self) -> Number:
+        """A kit is ready when all of its parts are."""
+        if not self.parts:
+            return self.reserved - self.waiting_for(self.item_id)
+        return self.reserved - max(
+            ceil(Decimal(self.waiting_for(p.item_id)) / p.quantity) for p in self.parts
+        )
+
+    def waiting_for(self, item_id: str) -> Number:
+        return dict(self.waiting).get(item_id, 0) if self.waiting else 0
+
+    def add_waiting(self, item_id: str, units: Number) -> None:
+        if units:
+            self.waiting = added(self.waiting, item_id, units)
+            self.queued_at = self.queued_at if self.waiting else 0
+
+    def queue_entry(self, reservation_id: str, place: Place) -> QueueEntry:
+        return QueueEntry(place, self.queued_at, reservation_id, self.item_id)
+
     def answer(self) -> answers.ReservationLine:
         figures = self.quantity, self.reserved, self.fulfilled, self.returned, self.cancelled
-        line = answers.ReservationLine(self.item_id, self.location, *figures)
+        waiting = self.reserved - self.ready if self.waiting else 0
+        line = answers.ReservationLine(self.item_id, self.location, *figures, waiting, self.reshipped)
         if self.parts:
             line.parts = [answers.LinePart(part.item_id, part.quantity, part.returned) for part in self.parts]
         if self.shipped_elsewhere and self.location:
@@ -98,6 +169,16 @@ class Reservation(Struct):
     routing: Routing | None = None
     lines: list[OrderLine] = []
     allocations: list[Allocation] = []
+    pool: str | None = None
+    arriving_by: int | None = None
+
+    def queue_entries(self) -> dict[QueueEntry, Number]:
+        """Each with its waiting units."""
+        return {
+            each.queue_entry(self.id, (item_id, each.location or "")): units
+            for each in self.allocations
+            for item_id, units in each.waiting
+        }
 
     def answer(self) -> answers.Reservation:
         return answers.Reservation(
@@ -112,4 +193,6 @@ class Reservation(Struct):
             to_time(self.updated_at),
             list(self.sources) if self.sources else None,
             self.routing,
+            self.pool,
+            None if self.arriving_by is None else to_time(self.arriving_by),
         )

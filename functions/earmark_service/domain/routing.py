@@ -1,13 +1,14 @@
 """Routing a basket's lines to its sources, and saying what is short when they cannot supply it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from typing import NoReturn
 
 from earmark_service.api.fields import Place, Routing
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import InsufficientStock, ProblemLine, UnknownItem
 from earmark_service.domain.allocator import allocate
-from earmark_service.domain.offers import Offer
+from earmark_service.domain.offers import Freed, Offer
 from earmark_service.domain.packing import Demand, Stock
 
 Lines = Sequence[tuple[str, Number]]
@@ -17,13 +18,10 @@ def route(
     lines: Lines,
     offer: Offer,
     routing: Routing,
-    freed: Mapping[Place, Number],
+    freed: Freed,
     in_use: Collection[str | None],
 ) -> dict[Place, Number]:
-    """How much of each item each location is to supply.
-
-    `freed` is what the rest of the edit gives back to each level, or if negative takes from it.
-    """
+    """How much of each item each location is to supply, given what the rest of the edit frees."""
     placed: dict[Place, Number] = defaultdict(int)
     locations = offer.locations
     if len(locations) == 1:  # the plan's guards will say if it is short
@@ -36,7 +34,11 @@ def route(
     _require_stocked(item_ids, offer)
     ready, most = offer.stock(item_ids, freed, ready=True), offer.stock(item_ids, freed)
     used = [number for number, location in enumerate(locations) if location in in_use]
+    if offer.reach.is_promised:
+        most = _with_what_lacks(demands, most, offer)
     shares = allocate(demands, len(locations), ready, most, routing, used)
+    if shares is None and offer.reach.is_promised:  # no one location stocks it all
+        shares = allocate(demands, len(locations), ready, most, "fewest", used)
     if shares is None:
         short = _short_lines(ordered, demands, most, offer, routing)
         refusal = InsufficientStock("the sources cannot supply these items", short)
@@ -61,13 +63,30 @@ def most_of(item_id: str, offer: Offer, stock: Stock) -> tuple[Number, Sequence[
     return (max if offer.is_cut_to_length(item_id) else sum)(stock[item_id]), stock[item_id]
 
 
+def _with_what_lacks(demands: list[Demand], stock: Stock, offer: Offer) -> dict[str, list[Number]]:
+    """For an order that is promised already: the first source that stocks a line can supply all of it."""
+    most = {item_id: list(offers) for item_id, offers in stock.items()}
+    for demand in demands:
+        item_ids = [item_id for item_id, _ in demand.needs]
+        stocking = [
+            n for n, at in enumerate(offer.locations) if all((i, at) in offer.levels for i in item_ids)
+        ]
+        if not stocking:
+            _refuse_unknown("no one source stocks all of these parts of a kit", item_ids, offer)
+        for item_id, each in demand.needs:
+            most[item_id][stocking[0]] += demand.number * each
+    return most
+
+
 def _require_stocked(item_ids: Collection[str], offer: Offer) -> None:
     if unknown := [i for i in item_ids if not any((i, at) in offer.levels for at in offer.locations)]:
-        refusal = UnknownItem(
-            "no stock has been counted for these items at any source", [*map(ProblemLine, unknown)]
-        )
-        refusal.also_rests_on = [(item_id, at) for item_id in unknown for at in offer.locations]
-        raise refusal
+        _refuse_unknown("no stock has been counted for these items at any source", unknown, offer)
+
+
+def _refuse_unknown(detail: str, item_ids: list[str], offer: Offer) -> NoReturn:
+    refusal = UnknownItem(detail, [*map(ProblemLine, item_ids)])
+    refusal.also_rests_on = [(item_id, at) for item_id in item_ids for at in offer.locations]
+    raise refusal
 
 
 def _short_lines(

@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol
 
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
+from earmark_service.domain.deliveries import Delivery
 from earmark_service.domain.levels import DirectoryPage, Item, Level
 from earmark_service.domain.plan import ClaimKey
-from earmark_service.domain.reservations import Reservation, TallyId
+from earmark_service.domain.reservations import QueueEntry, Reservation, TallyId
 
 
 class GroupTallies(NamedTuple):
@@ -28,6 +29,8 @@ class State(Protocol):
 
     def reservation(self, reservation_id: str) -> Reservation | None: ...
 
+    def delivery(self, delivery_id: str) -> Delivery | None: ...
+
     def levels(self, places: Collection[Place]) -> Mapping[Place, Level]: ...
 
     def items(self, item_ids: Collection[str]) -> Mapping[str, Item]: ...
@@ -45,6 +48,9 @@ class State(Protocol):
 
     def last_counted(self, place: Place) -> int:
         """When a level that has been read was last counted, even if it has been removed since."""
+
+    def queued_ahead(self, entry: QueueEntry, most: Number, harmless: Number) -> Number:
+        """The units ahead of it, or at least `most` of them. A sum up to `harmless` may be too high."""
 
     def latecomers(self, group: str) -> Collection[TallyId]:
         """The tallies that were already running when their items joined a limit group."""

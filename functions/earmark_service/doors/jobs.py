@@ -8,6 +8,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from botocore.exceptions import ClientError
 
 from earmark_service.api.batching import batches
+from earmark_service.api.commands import ServeQueue
 from earmark_service.api.parsing import parse_job
 from earmark_service.api.problems import (
     Busy,
@@ -22,12 +23,13 @@ from earmark_service.api.problems import (
 from earmark_service.doors.outcomes import outcome_of, report
 from earmark_service.engine.execute import execute, report_not_found
 from earmark_service.engine.request import Outcome, Request
+from earmark_service.engine.serving import serve_queue
 from earmark_service.engine.sweep import due_time
 from earmark_service.runtime.container import Runtime
 from earmark_service.runtime.invocation import Invocation
 from earmark_service.runtime.telemetry import Telemetry, logger
 from earmark_service.store.dynamo import Dynamo
-from earmark_service.store.key_rows import APPLIED
+from earmark_service.store.key_rows import APPLIED, IGNORED
 
 Message = dict[str, Any]
 
@@ -66,6 +68,9 @@ class JobsDoor:
             nonlocal request
             command, key = parse_job(message["body"].encode(errors="surrogatepass"))
             request = Request(command, key, transaction_id, message["attributes"].get("SenderId"))
+            if isinstance(command, ServeQueue):
+                serve_queue(db, command)
+                return Outcome(transaction_id, IGNORED, b"")
             try:
                 return execute(db, request)
             except NotFound as error:

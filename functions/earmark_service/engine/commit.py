@@ -5,17 +5,17 @@ from collections.abc import Hashable, Mapping, Sequence
 from msgspec import Struct
 
 from earmark_service.api.fields import Place
-from earmark_service.domain.plan import Move, Write
+from earmark_service.domain.plan import Move, Queued, Write
 from earmark_service.engine.hot_levels import HotLevels
 from earmark_service.engine.marks import Markings, row_of
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Again, Depth
-from earmark_service.store import claim_rows, level_writes, reservation_rows, share_writes
+from earmark_service.store import claim_rows, level_writes, locks, queue_rows, share_writes
+from earmark_service.store.cart_rows import CartRow
 from earmark_service.store.dynamo import Cancelled, Dynamo, Reason
 from earmark_service.store.key_rows import KeyRow, put_key, read_key
 from earmark_service.store.level_rows import StoredLevel
-from earmark_service.store.reservation_rows import ReservationRow
-from earmark_service.store.schema import CART, CLAIMS, ITEMS
+from earmark_service.store.schema import CART, CLAIMS, ITEMS, QUEUE
 from earmark_service.store.stamps import Stamper, read_stamp
 from earmark_service.store.updates import Marking
 from earmark_service.store.wire import Action, from_image
@@ -28,7 +28,7 @@ class Transaction(Struct):
     """The step that the key's row must be at now. At 0, there must be no row."""
     writes: Sequence[Write] = ()
     markings: Markings = {}
-    reservation: ReservationRow | None = None
+    subject: CartRow | None = None
     also: Sequence[Action] = ()
 
     @property
@@ -46,10 +46,10 @@ def commit(
     on_levels = _level_actions(db.name(ITEMS), moves, transaction.markings, seen, hot, stamper)
     actions = [put_key(db, key, transaction.step), *(each for _, each in on_levels), *transaction.also]
     if len(moves) < len(transaction.writes):
-        actions += _claim_actions(db.name(CLAIMS), transaction, reading)
-    if row := transaction.reservation:
+        actions += _other_actions(db, transaction, reading)
+    if row := transaction.subject:
         row.stamp = stamper.stamp(row.id)
-        actions.append(reservation_rows.put_over(db.name(CART), row, reading.reservation_rows.get(row.id)))
+        actions.append(locks.put_over(db.name(CART), row, reading.cart_rows.get(row.id)))
     try:
         db.write(actions)
     except Cancelled as cancelled:
@@ -68,7 +68,7 @@ def _stamper(
     if transaction.step and (earlier := read_stamp(key.stamp, key.id)):
         times.append(earlier.at)
     times += [seen[m.place].row.moved_at + 1 for m in moves if m.place in seen and "on_hand" in m.change]
-    rows = 1 + sum([not move.only_checks for move in moves]) + (transaction.reservation is not None)
+    rows = 1 + sum([not move.only_checks for move in moves]) + (transaction.subject is not None)
     return Stamper(key.transaction_id, transaction.step, last=key.step is None, rows=rows, at=max(times))
 
 
@@ -106,20 +106,24 @@ def _move_actions(
 ) -> list[Action]:
     only_mark = [level_writes.mark_row(table, move.place, level, marking, stamper.at)] if marking else []
     if level and (share := hot.choose_share(move, level)) is not None:
-        return [share_writes.take(table, level, share, move.change["reserved"], stamper), *only_mark]
-    if move.only_checks and not move.guards:
+        sale = share_writes.take(table, level, share, move.change["reserved"], stamper)
+        return [sale, *only_mark] if marking and marking.after else [sale]
+    is_missing = move.opens and move.revision is None and (level is None or level.row.absent)
+    if move.only_checks and (is_missing or not move.guards):
         return only_mark
     merging = level is not None and hot.must_merge(move, level)
     return [level_writes.apply_move(table, move, stamper, level, marking, merging=merging)]
 
 
-def _claim_actions(table: str, transaction: Transaction, reading: Reading) -> list[Action]:
+def _other_actions(db: Dynamo, transaction: Transaction, reading: Reading) -> list[Action]:
     actions = []
     for write in transaction.writes:
-        if not isinstance(write, Move):
+        if isinstance(write, Queued):
+            actions.append(queue_rows.apply_write(db.name(QUEUE), write))
+        elif not isinstance(write, Move):
             row = row_of(write)
             seen, marking = reading.claim_rows.get(row[1]), transaction.markings.get(row)
-            actions.append(claim_rows.apply_write(table, write, seen, marking))
+            actions.append(claim_rows.apply_write(db.name(CLAIMS), write, seen, marking))
     return actions
 
 

@@ -1,16 +1,17 @@
 """From a command to the transaction that comes next: its whole plan, its first step, or its refusal."""
 
-from earmark_service.api.commands import Command, Expire
+from earmark_service.api.commands import Command
+from earmark_service.api.operations import COMMANDS
 from earmark_service.api.problems import Busy, EarmarkError, InternalError, Refusal, TooLarge
 from earmark_service.domain import decide
 from earmark_service.domain.opening import with_new_levels
-from earmark_service.domain.plan import Plan
+from earmark_service.domain.plan import Claim, Plan
 from earmark_service.engine import marks, sizes, steps
 from earmark_service.engine.commit import Transaction
 from earmark_service.engine.proof import Proof
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Again, Depth, LedgerBehind
-from earmark_service.store import reservation_rows, work_rows
+from earmark_service.store import cart_rows, work_rows
 from earmark_service.store.dynamo import MAX_ACTIONS, Dynamo
 from earmark_service.store.key_rows import APPLIED, IGNORED, KeyRow, read_key
 from earmark_service.store.schema import CLAIMS, IDEMPOTENCY
@@ -37,19 +38,23 @@ def _applying(db: Dynamo, command: Command, key: KeyRow, plan: Plan, reading: Re
     transaction = Transaction(key.with_outcome(APPLIED, plan.answer), key.step or 0, writes)
     if key.step:
         transaction.also = [work_rows.delete(db.name(CLAIMS), key.transaction_id)]
-    if plan.reservation:
-        before = reading.reservation_rows.get(plan.reservation.id)
-        transaction.reservation = after = reservation_rows.row_for(db, plan.reservation, before)
+    if plan.subject:
+        before = reading.cart_rows.get(cart_rows.row_id(plan.subject))
+        transaction.subject = after = cart_rows.row_for(db, plan.subject, before)
         sizes.require_storable(max(after.stored_bytes, len(transaction.key.answer or b"")), writes)
-    room = sizes.most_writes(2 + len(transaction.also)) if plan.reservation else MAX_ACTIONS - 1
+    room = sizes.most_writes(2 + len(transaction.also)) if plan.subject else MAX_ACTIONS - 1
     if len(writes) <= room:
         transaction.markings = marks.clearing(db, writes, reading, key.transaction_id)
         return transaction
-    if transaction.reservation is None:
-        raise TooLarge(f"the command would write more than {MAX_ACTIONS} rows")
+    if transaction.subject is None or COMMANDS[command.type].subject is None:
+        raise TooLarge(f"the command would write more than {MAX_ACTIONS} rows; send fewer `lines` at a time")
     if not reading.is_exact:
         raise Again(Depth.SHARES)  # read first, so that a doomed command changes nothing
-    return steps.first_step(db, command, key, plan.writes, transaction.reservation, reading)
+    first = steps.first_step(db, command, key, plan.writes, transaction.subject, reading)
+    first.writes = [
+        write for write in writes if type(write) is Claim
+    ]  # that these are a stage's first levels
+    return first
 
 
 def _answering(
@@ -62,7 +67,7 @@ def _answering(
     if key.step:
         proof.check_now()
         return steps.last_step(db, outcome, key.step, reading)
-    if isinstance(command, Expire):  # an expiry that came too late is no news to anyone
+    if command.is_own:  # such as an expiry that came too late, which is no news to anyone
         return outcome
     if error is not None and not isinstance(error, Refusal):
         # This is not stored, but the key may have an outcome from a time when the state was different.

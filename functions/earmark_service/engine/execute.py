@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from earmark_service.api.keys import plain_key
 from earmark_service.api.problems import Busy, KeyReused, NotFound
+from earmark_service.domain.reservations import QueueEntry
 from earmark_service.engine import deciding, marks, steps
 from earmark_service.engine.commit import Transaction, commit
 from earmark_service.engine.guessing import Guess
@@ -24,9 +25,9 @@ Prepare = Callable[[Reading], Transaction | KeyRow]
 _PROMPT_TRIES = 4  # enough to go from a guess to an exact read and through a merge without sleeping
 
 
-def execute(db: Dynamo, request: Request) -> Outcome:
+def execute(db: Dynamo, request: Request, first_in_queue: QueueEntry | None = None) -> Outcome:
     """The outcome stored under the request's key. Raises the problems that are not stored."""
-    writer, ours = Writer(db), request.key_row()
+    writer, ours = Writer(db, first_in_queue), request.key_row()
     # Format 1 stored a key with its outer spaces and quotes.
     key = read_key(db, key_id(ours.spelt, own=request.is_own)) if ours.spelt else None
     try:
@@ -59,8 +60,9 @@ def report_not_found(db: Dynamo, request: Request, error: NotFound) -> Outcome:
 class Writer:
     """One request's writes."""
 
-    def __init__(self, db: Dynamo) -> None:
-        self._db = db
+    def __init__(self, db: Dynamo, first_in_queue: QueueEntry | None = None) -> None:
+        """`first_in_queue` is an entry known to have none ahead of it, which saves reading the queue."""
+        self._db, self._first_in_queue = db, first_in_queue
         self._memory = Memory(db.invocation.runtime)
         self.hot = HotLevels(db, self._memory)
 
@@ -74,6 +76,7 @@ class Writer:
                 own_key = key_in_steps.id if key_in_steps else None
                 reading = Reading(self._db, depth, self._memory.definitions, own_key)
                 reading.fetch(wanted)
+            reading.first_in_queue = self._first_in_queue
             try:
                 try:
                     transaction = prepare(reading)

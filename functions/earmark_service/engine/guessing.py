@@ -34,7 +34,7 @@ class Guess(Reading):
     def used(self) -> Wanted:
         groups = [claim_rows.sources_id(location) for _, location in self._levels]
         return Wanted(
-            self.reservation_rows | dict.fromkeys(self._reservation_ids),
+            self.cart_rows | dict.fromkeys(self._reservation_ids),
             self.level_rows | dict.fromkeys(self._levels),
             self.claim_rows | dict.fromkeys([*self._claim_ids, *groups]),
         )

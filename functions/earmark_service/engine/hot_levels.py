@@ -93,7 +93,7 @@ class HotLevels:
     def _spread_if_hot(self, level: StoredLevel, move: Move) -> bool:
         if self._conflicts[move.place] < _CONFLICTS_TO_SPREAD or not move.only_reserves:
             return False
-        write = share_writes.spread(self._table, level, move.change["reserved"], self._db.invocation.now())
+        write = share_writes.spread(self._table, level, move, self._db.invocation.now())
         if write is None:
             return False
         self._try([write])  # if that fails, another caller spread it, or one will
@@ -148,6 +148,6 @@ class HotLevels:
 
 
 def _shares_for(move: Move, level: StoredLevel) -> list[int]:
-    if level.is_spread and move.only_reserves and not level.is_closing:
+    if level.is_spread and not level.is_closing and share_writes.can_serve(level, move):
         return level.shares_with_room(move.change["reserved"])
     return []

@@ -8,22 +8,43 @@ finishes the command first.
 
 from collections.abc import Iterable, Sequence
 
-from earmark_service.domain.plan import Claim, GroupSale, Move, Opening, Tally, Write
+from earmark_service.domain.plan import (
+    AtRevision,
+    Claim,
+    Expecting,
+    GroupSale,
+    InPool,
+    InRange,
+    InTurn,
+    Move,
+    Opening,
+    Queued,
+    Tally,
+    Write,
+)
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Unfinished
 from earmark_service.store import claim_rows, work_rows
 from earmark_service.store.dynamo import Dynamo, RowId
 from earmark_service.store.key_rows import KeyRow
 from earmark_service.store.level_rows import level_id
-from earmark_service.store.schema import CLAIMS, IDEMPOTENCY, ITEMS
+from earmark_service.store.schema import CLAIMS, IDEMPOTENCY, ITEMS, QUEUE
 from earmark_service.store.updates import Marking
 from earmark_service.store.wire import from_image
 
 Markings = dict[RowId, Marking]
 
+_EXACT_GUARDS = {AtRevision, InPool, InTurn, Expecting}
+
 
 def row_of(write: Write) -> RowId:
-    return (ITEMS, level_id(write.place)) if isinstance(write, Move) else (CLAIMS, claim_rows.row_id(write))
+    if isinstance(write, Move):
+        return ITEMS, level_id(write.place)
+    return (
+        (QUEUE, level_id(write.entry.place))
+        if isinstance(write, Queued)
+        else (CLAIMS, claim_rows.row_id(write))
+    )
 
 
 def mark_on(write: Write, reading: Reading) -> str | None:
@@ -64,7 +85,11 @@ def remove_if_orphaned(db: Dynamo, key_id: str, mark: str) -> None:
 
 def _needs_final_figures(write: Write) -> bool:
     if type(write) is Move:
-        return write.revision is not None
+        for guard in write.guards:
+            # Units wait only if there is a `most` that can be on the shelf.
+            if type(guard) in _EXACT_GUARDS or (type(guard) is InRange and guard.most is not None):
+                return True
+        return False
     if type(write) is Tally:
         return write.units > 0 or write.limit is not None
     return type(write) in (GroupSale, Claim, Opening)

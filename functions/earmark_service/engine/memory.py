@@ -1,8 +1,8 @@
 """What a container remembers, where hoping for the best would fail.
 
-That is the levels last seen to be empty, spread or sold on terms, and the definitions of groups, kits and
-untracked items. The memory saves round trips, and need not be true: a decision made from a level is checked
-by the write's conditions, and a definition only says which rows to read.
+That is the levels last seen to be empty, spread, pooled, or sold on terms or on backorder, and the
+definitions of groups, kits and untracked items. The memory saves round trips, and need not be true: a
+decision made from a level is checked by the write's conditions, and a definition only says what to read.
 """
 
 from itertools import islice
@@ -38,7 +38,7 @@ class Memory:
                 continue
             if known and not reading.has_all_of(place) and known.row.spread_id == stored.row.spread_id:
                 stored = replace(stored, shares=known.shares)
-            if stored.is_spread or stored.row.count <= 0 or stored.rules.terms != OPEN_TO_ALL:
+            if _is_unusual(stored):
                 self._levels[place] = stored
         for row_id, row in reading.claim_rows.items():
             self.definitions.pop(row_id, None)
@@ -54,6 +54,13 @@ class Memory:
 
     def forget(self, place: Place) -> None:
         self._levels.pop(place, None)
+
+
+def _is_unusual(stored: StoredLevel) -> bool:
+    row, rules = stored.row, stored.rules
+    return bool(
+        stored.is_spread or row.count <= 0 or row.pools or rules.backorder_limit or rules.terms != OPEN_TO_ALL
+    )
 
 
 def _forget_oldest(rows: dict[Any, Any]) -> None:

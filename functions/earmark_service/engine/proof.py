@@ -49,13 +49,12 @@ class Proof:
             Fact((CLAIMS, work_id(mark)), {"id": None})
             for mark in sorted(set(filter(None, self._marks)) - {own})
         ]
-        reservations = [
-            Fact((CART, row_id), {"stamp": row and row.stamp})
-            for row_id, row in reading.reservation_rows.items()
+        subjects = [
+            Fact((CART, row_id), {"stamp": row and row.stamp}) for row_id, row in reading.cart_rows.items()
         ]
         # The marks come first: their commands must have ended before the instant, if it takes several reads.
-        self._facts = [*ended, *reservations, *facts]
-        self.suits_conditions = not (reservations and facts) and len(self._facts) < MAX_ACTIONS
+        self._facts = [*ended, *subjects, *facts]
+        self.suits_conditions = not (subjects and facts) and len(self._facts) < MAX_ACTIONS
         """Conditions cost no call. But those of a crowd of buyers on one level would cancel each other."""
 
     def conditions(self) -> list[Action]:

@@ -6,13 +6,16 @@ from typing import NamedTuple, TypeVar
 from earmark_service.api.fields import DAY, Place
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import InvalidRequest
+from earmark_service.domain.deliveries import Delivery
 from earmark_service.domain.levels import DirectoryPage, Item, Level
 from earmark_service.domain.plan import DIRECTORY_IS_WHOLE, ClaimKey
-from earmark_service.domain.reservations import Reservation, TallyId
+from earmark_service.domain.reservations import QueueEntry, Reservation, TallyId
 from earmark_service.domain.state import GroupTallies
 from earmark_service.engine.retries import Depth, LedgerBehind, Unfinished
-from earmark_service.store import claim_rows, ledger_rows, level_rows
+from earmark_service.store import cart_rows, claim_rows, delivery_rows, ledger_rows, level_rows, queue_rows
+from earmark_service.store.cart_rows import CartRow
 from earmark_service.store.claim_rows import ClaimRow
+from earmark_service.store.delivery_rows import DeliveryRow
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.level_rows import LevelRow, StoredLevel, level_id
 from earmark_service.store.reservation_rows import ReservationRow
@@ -25,7 +28,7 @@ K = TypeVar("K")
 class Wanted(NamedTuple):
     """Some rows to read."""
 
-    reservation_ids: Collection[str] = ()
+    cart_ids: Collection[str] = ()
     places: Collection[Place] = ()
     claim_ids: Collection[str] = ()
 
@@ -40,12 +43,14 @@ class Reading:
         self.depth = depth
         self.now = db.invocation.now()
         self.default_hold_seconds = db.invocation.runtime.default_hold_seconds
-        self.reservation_rows: dict[str, ReservationRow | None] = {}
+        self.first_in_queue: QueueEntry | None = None
+        self.cart_rows: dict[str, CartRow | None] = {}
         self.level_rows: dict[Place, StoredLevel | None] = {}
         self.claim_rows: dict[str, ClaimRow | None] = {}
         self._db, self._definitions, self._own_key = db, definitions, own_key
         self._lacking_shares: set[Place] = set()
         self._listed: set[Place] = set()
+        self._ahead: dict[QueueEntry, Number] = {}
 
     @property
     def is_exact(self) -> bool:
@@ -57,26 +62,29 @@ class Reading:
 
     def used(self) -> Wanted:
         """The rows that another attempt will want too."""
-        return Wanted(self.reservation_rows, self.level_rows, self.claim_rows)
+        return Wanted(self.cart_rows, self.level_rows, self.claim_rows)
 
     def fetch(self, wanted: Wanted) -> None:
         """Read, in one call, those of the rows that have not been read."""
-        reservations = [each for each in wanted.reservation_ids if each not in self.reservation_rows]
+        subjects = [each for each in wanted.cart_ids if each not in self.cart_rows]
         levels = {level_id(place): place for place in wanted.places if place not in self.level_rows}
         claims = [each for each in wanted.claim_ids if each not in self.claim_rows]
-        tables = (CART, reservations), (ITEMS, levels), (CLAIMS, claims)
+        tables = (CART, subjects), (ITEMS, levels), (CLAIMS, claims)
         found = self._db.get_many([(table, row_id) for table, ids in tables for row_id in ids])
-        self.reservation_rows |= {i: _row(found.get((CART, i)), ReservationRow) for i in reservations}
+        for row_id in subjects:
+            image = found.get((CART, row_id))
+            self.cart_rows[row_id] = cart_rows.from_cart(image) if image else None
         self.claim_rows |= {i: _row(found.get((CLAIMS, i)), ClaimRow) for i in claims}
         for row_id, place in levels.items():
             self._keep_level(place, found.get((ITEMS, row_id)))
 
     def reservation(self, reservation_id: str) -> Reservation | None:
-        self.fetch(Wanted(reservation_ids=[reservation_id]))
-        row = self.reservation_rows[reservation_id]
-        if row and row.pending and row.pending != self._own_key:
-            raise Unfinished(row.pending)
-        return row.reservation if row else None
+        row = self._unlocked(reservation_id)
+        return row.reservation if isinstance(row, ReservationRow) else None
+
+    def delivery(self, delivery_id: str) -> Delivery | None:
+        row = self._unlocked(delivery_rows.row_id(delivery_id))
+        return row.delivery if isinstance(row, DeliveryRow) else None
 
     def levels(self, places: Collection[Place]) -> Mapping[Place, Level]:
         self.fetch(Wanted(places=places))
@@ -119,6 +127,11 @@ class Reading:
     def last_counted(self, place: Place) -> int:
         stored = self.level_rows[place]
         return stored.row.counted_at if stored else 0
+
+    def queued_ahead(self, entry: QueueEntry, most: Number, harmless: Number) -> Number:
+        if entry not in self._ahead and entry != self.first_in_queue:
+            self._ahead[entry] = queue_rows.units_ahead(self._db, entry, most, harmless)
+        return self._ahead.get(entry, 0)
 
     def latecomers(self, group: str) -> Collection[TallyId]:
         row = self._claims({claim_rows.group_id(group): group}).get(group)
@@ -189,6 +202,13 @@ class Reading:
     def likely_tallies(self, customer_id: str, ids: Collection[TallyId]) -> Mapping[TallyId, Number]:
         rows = self._claims({claim_rows.tally_id(customer_id, tally): tally for tally in ids})
         return {tally: row.units or 0 for tally, row in rows.items()}
+
+    def _unlocked(self, row_id: str) -> CartRow | None:
+        self.fetch(Wanted(cart_ids=[row_id]))
+        row = self.cart_rows[row_id]
+        if row and row.pending and row.pending != self._own_key:
+            raise Unfinished(row.pending)
+        return row
 
     def _keep_level(self, place: Place, image: Image | None) -> None:
         row = _row(image, LevelRow)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from earmark_service.api.commands import Command, Expire
+from earmark_service.api.commands import Command
 from earmark_service.api.fields import to_micros
 from earmark_service.api.keys import plain_key
 from earmark_service.api.numbers import to_json
-from earmark_service.api.operations import reservation_id
+from earmark_service.api.operations import delivery_id, happened_at, reservation_id
 from earmark_service.api.problems import EarmarkError
 from earmark_service.store.key_rows import KeyRow, answer_json, key_id
 
@@ -25,10 +25,10 @@ class Request(NamedTuple):
 
     @property
     def is_own(self) -> bool:
-        return isinstance(self.command, Expire)
+        return self.command.is_own
 
     def key_row(self) -> KeyRow:
-        command, key = self.command, plain_key(self.key)
+        command, key, at = self.command, plain_key(self.key), happened_at(self.command)
         return KeyRow(
             key_id(key, own=self.is_own),
             fingerprint(command),
@@ -38,6 +38,8 @@ class Request(NamedTuple):
             command.reason,
             self.caller,
             None if key == self.key else self.key,
+            delivery_id=delivery_id(command),
+            happened_at=None if at is None else to_micros(at),
         )
 
 

@@ -1,8 +1,8 @@
 """The transactions of a command that is too large for one. Anyone can make the next.
 
-The first stores the work and locks the reservation. Each later one applies as many writes as fit, and moves
-the key's small row on, conditional on its step. If a write of the first pass cannot be made, the steps undo
-those before it, and the command is decided again. The last unlocks the reservation and stores the answer.
+The first stores the work and locks the reservation or delivery. Each later one applies as many writes as fit,
+and moves the key's small row on, conditional on its step. If a write of the first pass cannot be made, the
+steps undo those before it, and the command is decided again. The last unlocks the row and stores the answer.
 """
 
 from collections.abc import Sequence
@@ -13,14 +13,15 @@ from earmark_service.api.commands import Command
 from earmark_service.api.problems import InvalidRequest, Refusal, TooLarge
 from earmark_service.domain.guards import check_guards, is_outdated
 from earmark_service.domain.opening import opening_checks, with_new_levels
-from earmark_service.domain.plan import BasketWrite, Entitled, Move, Write, change_of
+from earmark_service.domain.plan import BasketWrite, Entitled, Move, Queued, Write, change_of
+from earmark_service.domain.reservations import Reservation
 from earmark_service.engine import marks, passes, sizes
 from earmark_service.engine.commit import Transaction
 from earmark_service.engine.reading import Reading, Wanted
-from earmark_service.store import reservation_rows, work_rows
+from earmark_service.store import cart_rows, locks, work_rows
+from earmark_service.store.cart_rows import CartRow
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.key_rows import APPLIED, KeyRow, read_key
-from earmark_service.store.reservation_rows import ReservationRow
 from earmark_service.store.schema import CART, CLAIMS
 from earmark_service.store.work_rows import Work
 
@@ -30,7 +31,7 @@ def first_step(
     command: Command,
     key: KeyRow,
     writes: Sequence[Write],
-    after: ReservationRow,
+    after: CartRow,
     reading: Reading,
 ) -> Transaction:
     step, number = key.step or 0, key.round + 1
@@ -40,7 +41,7 @@ def first_step(
     return Transaction(
         replace(key, step=step + 1, undoing=False, round=number),
         step,
-        reservation=reservation_rows.locked(db, after.id, reading.reservation_rows[after.id], key.id),
+        subject=locks.locked(db, reading.cart_rows[after.id] or type(after)(id=after.id), key.id),
         also=[work_rows.put(db.name(CLAIMS), stored)],
     )
 
@@ -68,13 +69,13 @@ def next_step(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transact
 
 
 def last_step(db: Dynamo, key: KeyRow, step: int, reading: Reading) -> Transaction:
-    """End a command that has turned back, and leave its reservation as it was."""
+    """End a command that has turned back, and leave its reservation or delivery as it was."""
     transaction = Transaction(key, step, also=[work_rows.delete(db.name(CLAIMS), key.transaction_id)])
-    for row in filter(None, reading.reservation_rows.values()):
+    for row in filter(None, reading.cart_rows.values()):
         if row.status is None:
-            transaction.also = [*transaction.also, reservation_rows.delete_locked(db.name(CART), row)]
+            transaction.also = [*transaction.also, locks.delete_locked(db.name(CART), row)]
         else:
-            transaction.reservation = reservation_rows.unlocked(db, row)
+            transaction.subject = locks.unlocked(db, row)
     return transaction
 
 
@@ -94,12 +95,12 @@ def _take(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
         if work.command is None:  # it cannot be decided again, so this is its answer
             key = replace(key.with_outcome(refusal.code, refusal.problem), step=key.step, applied=key.applied)
         return _moved_on(replace(key, undoing=True), 0)
-    return _moved_on(key, len(chunk), [*writes, *checks], markings)
+    return _moved_on(replace(key, taken_at=reading.now), len(chunk), [*writes, *checks], markings)
 
 
 def _give(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
     chunk = _read_chunk(work.second_pass[key.applied - len(work.first_pass) :], reading)
-    writes = with_new_levels(chunk, reading, checked=False)
+    writes = with_new_levels([_queued_at(write, key.taken_at) for write in chunk], reading, checked=False)
     return _moved_on(key, len(chunk), writes, marks.clearing(db, writes, reading, key.transaction_id))
 
 
@@ -124,17 +125,28 @@ def _beside_a_count(write: BasketWrite, reading: Reading) -> BasketWrite:
 
 
 def _end(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
-    step, reservation = key.step or 0, work.reservation.reservation
-    assert reservation is not None
-    reading.fetch(Wanted(reservation_ids=[reservation.id]))
+    step, subject = key.step or 0, cart_rows.subject_of(work.subject)
+    assert subject is not None
+    reading.fetch(Wanted(cart_ids=[work.subject.id]))
     if key.is_turning_back:
-        return last_step(db, replace(key, step=None, undoing=False), step, reading)
+        return last_step(db, replace(key, step=None, undoing=False, taken_at=0), step, reading)
+    joined = {write.entry.since for write in work.second_pass if type(write) is Queued and write.is_new}
+    for allocation in subject.allocations if isinstance(subject, Reservation) else ():
+        if allocation.queued_at in joined:
+            allocation.queued_at = key.taken_at
     return Transaction(
-        key.with_outcome(APPLIED, reservation.answer()),
+        key.with_outcome(APPLIED, subject.answer()),
         step,
-        reservation=reservation_rows.row_for(db, reservation, reading.reservation_rows[reservation.id]),
+        subject=cart_rows.row_for(db, subject, reading.cart_rows[work.subject.id]),
         also=[work_rows.delete(db.name(CLAIMS), key.transaction_id)],
     )
+
+
+def _queued_at(write: BasketWrite, time: int) -> BasketWrite:
+    """Lines join their queues when all their units are taken, which may be long after the decision."""
+    if type(write) is Queued and write.is_new:
+        return replace(write, entry=write.entry._replace(since=time))
+    return write
 
 
 def _read_chunk(writes: list[BasketWrite], reading: Reading) -> list[BasketWrite]:
@@ -143,7 +155,8 @@ def _read_chunk(writes: list[BasketWrite], reading: Reading) -> list[BasketWrite
     others = 2 if any(type(write) is Move and write.opens for write in writes) else 1
     writes = writes[: sizes.most_writes(others)]
     places = [write.place for write in writes if type(write) is Move]
-    reading.fetch(Wanted((), places, [marks.row_of(each)[1] for each in writes if type(each) is not Move]))
+    claim_ids = [marks.row_of(write)[1] for write in writes if type(write) not in (Move, Queued)]
+    reading.fetch(Wanted((), places, claim_ids))
     return writes[: sizes.how_many_fit((_actions(write, reading) for write in writes), others)]
 
 

@@ -1,18 +1,17 @@
 """What happens each minute: queue the holds that are due soon, and bring cooled levels back to one row."""
 
 from math import ceil
-from typing import Any
 
 from earmark_service.api.batching import batches
-from earmark_service.api.commands import Expire
+from earmark_service.api.commands import Expire, ResumeDelivery
 from earmark_service.api.fields import SECOND
-from earmark_service.api.parsing import encode_job
 from earmark_service.engine.hot_levels import HotLevels
 from earmark_service.engine.memory import Memory
-from earmark_service.store import level_rows, reservation_rows
+from earmark_service.runtime.jobs import Job, send_jobs
+from earmark_service.store import delivery_rows, level_rows, locks
 from earmark_service.store.bookmarks import Bookmark, delete_bookmark, read_bookmark, write_bookmark
 from earmark_service.store.dynamo import Cancelled, Dynamo
-from earmark_service.store.reservation_rows import DUE_SHARDS, ReservationRow
+from earmark_service.store.locks import DUE_SHARDS, LockableRow
 from earmark_service.store.schema import CART
 from earmark_service.store.wire import Image, from_image
 
@@ -20,10 +19,6 @@ _LOOK_AHEAD = 100 * SECOND  # the next sweep is due in 60 s, and may be late
 _TIME_TO_STOP_SECONDS = 15  # for one more page, the bookmark, and the sweep's other work
 _BATCH_TO_POSTPONE = 50
 _LOST_AFTER = 900 * SECOND  # a job that has not run by then may never, so it is queued again
-
-
-class JobRejected(Exception):
-    """SQS refused a job for a cause that retrying will not cure."""
 
 
 def queue_due_holds(db: Dynamo) -> None:
@@ -54,48 +49,33 @@ def merge_cool_levels(db: Dynamo) -> None:
 
 def _queue_page(db: Dynamo, shard: int, start: Image | None) -> Image | None:
     invocation = db.invocation
-    queue = invocation.runtime.settings["JOBS_QUEUE_URL"]
-
-    def send(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        failed = invocation.call("sqs", "send_message_batch", {"QueueUrl": queue, "Entries": entries}).get(
-            "Failed", []
-        )
-        if lasting := [each["Code"] for each in failed if each.get("SenderFault")]:
-            raise JobRejected(", ".join(lasting))
-        ids = {each["Id"] for each in failed}
-        return [entry for entry in entries if entry["Id"] in ids]
-
     invocation.made_progress()
     # Another container's clock may have written the bookmark, and a query cannot start outside its range.
     until = max(invocation.now() + _LOOK_AHEAD, int(start["dueAt"]["N"]) if start else 0)
-    page = reservation_rows.due_page(db, shard, until, start)
-    for batch in batches([from_image(image, ReservationRow) for image in page.rows], _BATCH_TO_POSTPONE):
+    page = locks.due_page(db, shard, until, start)
+    for batch in batches([from_image(image, LockableRow) for image in page.rows], _BATCH_TO_POSTPONE):
         now = invocation.now()
-        for rows in batches(batch, 10):
-            invocation.send_all([_job(number, row, now) for number, row in enumerate(rows)], send)
+        send_jobs(invocation, [_job(row, now) for row in batch])
         _postpone(db, [row for row in batch if (row.due_at or 0) <= now], now + _LOOK_AHEAD + _LOST_AFTER)
     return page.last_key
 
 
-def _postpone(db: Dynamo, overdue: list[ReservationRow], until: int) -> None:
+def _postpone(db: Dynamo, overdue: list[LockableRow], until: int) -> None:
     """Otherwise each sweep would queue them again while the jobs are stalled. A changed one is left."""
     while overdue:
         try:
-            db.write([reservation_rows.postpone(db.name(CART), row, until) for row in overdue])
+            db.write([locks.postpone(db.name(CART), row, until) for row in overdue])
             return
         except Cancelled as cancelled:
             rest = [row for row, why in zip(overdue, cancelled.reasons, strict=False) if why.code == "None"]
             overdue = rest if len(rest) < len(overdue) else []
 
 
-def _job(number: int, row: ReservationRow, now: int) -> dict[str, Any]:
+def _job(row: LockableRow, now: int) -> Job:
     """It comes a second late, so that a container with a slow clock still finds the hold due."""
-    due_at = row.due_at or 0
-    return {
-        "Id": str(number),
-        "MessageBody": encode_job(Expire(id=row.id), f"{row.id}@{due_at}"),
-        "DelaySeconds": max(ceil((due_at - now) / SECOND) + 1, 0),
-    }
+    due_at, is_delivery = row.due_at or 0, delivery_rows.is_delivery(row.id)
+    command = ResumeDelivery(id=delivery_rows.delivery_id(row.id)) if is_delivery else Expire(id=row.id)
+    return Job(command, f"{row.id}@{due_at}", max(ceil((due_at - now) / SECOND) + 1, 0))
 
 
 def due_time(key: str) -> int | None:

@@ -7,7 +7,7 @@ from earmark_service.api import queries
 from earmark_service.api.fields import Output
 from earmark_service.api.problems import InternalError
 from earmark_service.api.queries import Query
-from earmark_service.queries import availability, history, items, locations, reservations, stock
+from earmark_service.queries import availability, deliveries, history, items, locations, reservations, stock
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.wire import UnreadableRow
 
@@ -16,6 +16,7 @@ _READS: dict[type[Query], Callable[[Dynamo, Any], Output]] = {
     queries.ListReservations: reservations.list_reservations,
     queries.GetStock: stock.get_stock,
     queries.GetAvailability: availability.get_availability,
+    queries.GetDelivery: deliveries.get_delivery,
     queries.GetItems: items.get_items,
     queries.GetLocations: locations.get_locations,
     queries.GetLedger: history.get_ledger,

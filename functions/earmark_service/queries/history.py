@@ -25,7 +25,8 @@ def get_ledger(db: Dynamo, query: queries.GetLedger) -> LedgerPage:
 
 
 def get_transaction(db: Dynamo, query: queries.GetTransaction) -> Transaction:
-    command = assembly.read_assembled(db, query.id)
-    if command is None:
+    command = assembly.read_assembled(db, query.id.removesuffix(reports.READY_SUFFIX))
+    found = {event.transaction_id: event for _, event in reports.transactions(command)} if command else {}
+    if query.id not in found:
         raise NotFound("no whole transaction has this id; its stream records may still be on their way")
-    return reports.detail(command)
+    return found[query.id]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from earmark_service.store import assembly_rows
-from earmark_service.store.assembly_rows import KeyOutcome, LevelChange, StepRow
+from earmark_service.store.assembly_rows import EndOfWait, KeyOutcome, LevelChange, StepRow
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.stamps import Stamp
 from earmark_service.store.wire import Image, from_image
@@ -19,6 +19,7 @@ class Assembled(NamedTuple):
     """In the order of their steps."""
     copies: list[LevelChange]
     """Later writes that look just like one of those: a row was undone, then put back by hand."""
+    ends_wait: bool = False
 
 
 def steps_to_report(db: Dynamo, stamp: Stamp, row: Image | None) -> list[Image]:
@@ -35,15 +36,17 @@ def steps_to_report(db: Dynamo, stamp: Stamp, row: Image | None) -> list[Image]:
 
 
 def assemble(db: Dynamo, transaction_id: str, steps: list[Image]) -> Assembled:
-    outcomes, changes = [], defaultdict(list)
+    outcomes, changes, ends_wait = [], defaultdict(list), False
     for number, content in assembly_rows.read_contents(db, transaction_id, steps):
         if isinstance(content, KeyOutcome):
             outcomes.append(content)
+        elif isinstance(content, EndOfWait):
+            ends_wait = True
         else:
             changes[number].append(content)
     alike = [sorted(each, key=lambda change: change.stream_order) for each in changes.values()]
     copies = [copy for each in alike for copy in each[1:]]
-    return Assembled(transaction_id, outcomes[0], [each[0] for each in alike], copies)
+    return Assembled(transaction_id, outcomes[0], [each[0] for each in alike], copies, ends_wait)
 
 
 def read_assembled(db: Dynamo, transaction_id: str) -> Assembled | None:

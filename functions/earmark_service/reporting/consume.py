@@ -6,10 +6,12 @@ Every line is safe to repeat and to die on. A command is set done last, so a red
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from earmark_service.api.commands import ServeQueue
 from earmark_service.reporting import assembly, reports
 from earmark_service.reporting.assembly import Assembled
 from earmark_service.reporting.publish import Event, publish
 from earmark_service.reporting.records import external
+from earmark_service.runtime.jobs import Job, send_jobs
 from earmark_service.store import assembly_rows
 from earmark_service.store.assembly_rows import LevelChange, StampedRecord
 from earmark_service.store.dynamo import Dynamo
@@ -41,6 +43,7 @@ def report(db: Dynamo, completed: Mapping[str, list[Image]]) -> list[Assembled]:
     commands.sort(key=lambda command: command.outcome.at)
     _write_entries(db, commands)
     publish(db.invocation, [event for command in commands for event in _events(command)])
+    send_jobs(db.invocation, _queues_to_serve(commands))
     edits = _report_as_external(db, [copy for command in commands for copy in command.copies])
     for steps in completed.values():
         assembly_rows.set_done(db, steps)
@@ -77,4 +80,10 @@ def _write_entries(db: Dynamo, commands: list[Assembled]) -> None:
 
 
 def _events(command: Assembled) -> list[Event]:
-    return [(reports.detail_type(command), reports.detail(command)), *reports.alerts(command)]
+    return [*reports.transactions(command), *reports.alerts(command)]
+
+
+def _queues_to_serve(commands: list[Assembled]) -> list[Job]:
+    changes = [(change, each) for each in commands for change in each.changes]
+    causes = {change.place: each.transaction_id for change, each in changes if change.covers_waiting}
+    return [Job(ServeQueue(item_id=item_id, location=at), cause) for (item_id, at), cause in causes.items()]

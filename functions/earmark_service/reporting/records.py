@@ -8,7 +8,15 @@ from msgspec.structs import replace
 from earmark_service.api import events
 from earmark_service.api.fields import DAY, SECOND
 from earmark_service.api.numbers import Number
-from earmark_service.store.assembly_rows import Content, KeyOutcome, LevelChange, StampedRecord, Triple
+from earmark_service.reporting import figures
+from earmark_service.store.assembly_rows import (
+    Content,
+    EndOfWait,
+    KeyOutcome,
+    LevelChange,
+    More,
+    StampedRecord,
+)
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.key_rows import APPLIED, KEPT_DAYS, KeyRow, bare_key
 from earmark_service.store.level_rows import LevelRow, ShareRow, is_share, place_of
@@ -32,8 +40,7 @@ def read_record(db: Dynamo, raw: Record) -> list[StampedRecord]:
         if table == db.name(IDEMPOTENCY):
             return _key(record)
         if table == db.name(CART):
-            stamp = record.new_stamp(*record.images(ReservationRow))
-            return [StampedRecord(stamp, None)] if stamp else []
+            return _cart(record)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UnreadableRow(f"a malformed stream record: {error!r}") from error
     raise UnreadableRow(f"a record from the unknown table {table}")
@@ -73,6 +80,13 @@ class _StreamRecord:
         return stamp if stamp and self._written_at - stamp.at < (KEPT_DAYS - 1) * DAY else None
 
 
+def _cart(record: _StreamRecord) -> list[StampedRecord]:
+    old, new = record.images(ReservationRow)  # a delivery reads as a reservation with no status
+    stamp = record.new_stamp(old, new)
+    ends_wait = old and new and old.is_waiting and not new.is_waiting and new.is_open
+    return [StampedRecord(stamp, EndOfWait() if ends_wait else None)] if stamp else []
+
+
 def _key(record: _StreamRecord) -> list[StampedRecord]:
     try:
         old, new = record.images(KeyRow)
@@ -85,6 +99,7 @@ def _key(record: _StreamRecord) -> list[StampedRecord]:
     outcome = KeyOutcome(
         key, new.type, stamp.at, result, new.answer, new.caller, new.reservation_id, new.reason
     )
+    outcome.delivery_id, outcome.happened_at = new.delivery_id, new.happened_at
     return [StampedRecord(stamp, outcome if stamp.last else None)]
 
 
@@ -99,6 +114,7 @@ def _share(record: _StreamRecord) -> list[StampedRecord]:
     change = LevelChange(
         place_of(row_id), after.spread_id or before.spread_id, 0, record.identity, (0, taken, -taken)
     )
+    change.more_change = More(waiting=taken) if after.waits else None
     change.share, change.share_version = int(row_id.rpartition("#")[2]), max(before.version, after.version)
     return _records(change, record.new_stamp(old, new) if follows else None, is_news=taken != 0)
 
@@ -110,44 +126,23 @@ def _level(record: _StreamRecord) -> list[StampedRecord]:
     # An older image, put back by hand, has another stamp too. But only Earmark's writes step the version.
     follows = after.version == (before.version + 1 if old else stamp.at if stamp else -1)
     merges = follows and before.spread_id and not after.spread_id
-    change = _level_change(record, before, after, merged=after.merged if merges else 0)
+    change = figures.change_between(before, after, record.identity, merged=after.merged if merges else 0)
     existed, exists = (row is not None and not row.absent for row in (old, new))
-    if existed and exists and change.after:
-        change.alerts = _alerts(change, decode_rules(before.rules).low_stock_at)
+    if exists:
+        change.alerts = figures.alerts(change, decode_rules(before.rules).low_stock_at, is_new=not existed)
     if after.moved != before.moved:
         change.moved_before = before.moved, before.moved_at
     if after.in_time_order:
         change.spread_id = after.spread_id
     # Spreading, merging and marking have no stamp and change no figure, so they end here with no report.
-    is_news = any(change.change) or before.rules != after.rules or existed != exists
+    texts = [(row.rules, row.pools, row.expected) for row in (before, after)]
+    is_news = any(change.change) or texts[0] != texts[1] or existed != exists
     return _records(change, stamp if follows else None, is_news=is_news)
 
 
-def _level_change(record: _StreamRecord, before: LevelRow, after: LevelRow, merged: Number) -> LevelChange:
-    """What the shares took was reported as they took it, so merging it in is no change."""
-    was, now = _figures(before), _figures(after)
-    change = now[0] - was[0], now[1] - was[1] - merged, now[2] - was[2] + merged
-    version, low = max(before.version, after.version), decode_rules(after.rules).low_stock_at
-    exact = None if after.spread_id else now
-    return LevelChange(place_of(after.id), version, 0, record.identity, change, exact, low)
-
-
-def _figures(row: LevelRow) -> Triple:
-    return row.on_hand, row.reserved, row.count + row.in_shares
-
-
-def _alerts(change: LevelChange, low_before: Number | None) -> list[str]:
-    now = change.after[2] if change.after else 0
-    was = now - change.change[2]
-    is_low = change.low_stock_at is not None and now <= change.low_stock_at
-    was_low = low_before is not None and was <= low_before
-    crossed = {events.LOW: is_low and not was_low, events.OUT: now <= 0 < was, events.BACK: was <= 0 < now}
-    return [name for name, happened in crossed.items() if happened]
-
-
 def _records(change: LevelChange, stamp: Stamp | None, *, is_news: bool) -> list[StampedRecord]:
-    figures: list[Number] = [change.version, change.share or 0, change.low_stock_at or 0, *change.change]
-    if any(not -_TOO_LARGE < figure < _TOO_LARGE for figure in (*figures, *(change.after or ()))):
+    numbers: list[Number] = [change.version, change.share or 0, change.low_stock_at or 0, *change.change]
+    if any(not -_TOO_LARGE < figure < _TOO_LARGE for figure in (*numbers, *(change.after or ()))):
         raise UnreadableRow(f"the level {change.place} has a figure that is out of range")
     if stamp:
         return [StampedRecord(stamp, replace(change, at=stamp.at))]

@@ -1,37 +1,44 @@
 """What a complete command becomes: ledger entries, one event, and any stock alerts."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 import msgspec
+from msgspec.structs import replace
 
 from earmark_service.api import events
-from earmark_service.api.answers import Figures, LedgerEntry
+from earmark_service.api.answers import Figures, LedgerEntry, StockReport
 from earmark_service.api.events import Effect, StockAlert, Transaction
 from earmark_service.api.fields import Place, to_time
 from earmark_service.api.numbers import to_json
 from earmark_service.api.operations import COMMANDS
 from earmark_service.api.problems import Problem
 from earmark_service.reporting.assembly import Assembled
-from earmark_service.store.assembly_rows import LevelChange
+from earmark_service.store.assembly_rows import LevelChange, More, Triple
 from earmark_service.store.key_rows import APPLIED, IGNORED, answer_json
 from earmark_service.store.ledger_rows import BY_COMMAND, BY_HAND, EntryRow, entry_order, history_id
 
 
 class _Versioned(msgspec.Struct):
-    version: int
+    version: int = 0
+    reservation: "_Versioned | None" = None
+    """In the answer to a transfer."""
 
 
+READY_SUFFIX = ".ready"
 _VERSION = msgspec.json.Decoder(_Versioned)
 
 
 def entries(command: Assembled, purge_at: int | None) -> Iterator[EntryRow]:
     """One for each write to a level. Its key depends on nothing but that write, so repeats overwrite."""
     outcome, transaction_id = command.outcome, command.transaction_id
-    made_version = outcome.result == APPLIED and outcome.reservation_id is not None
-    version = _VERSION.decode(answer_json(outcome.answer)).version if made_version else None
+    made_version = outcome.result == APPLIED and (outcome.reservation_id or outcome.delivery_id)
+    answer = _VERSION.decode(answer_json(outcome.answer)) if made_version else None
+    version = (answer.reservation or answer).version if answer else None
     about = outcome.reservation_id, outcome.reason, outcome.caller
     for number, change in enumerate(command.changes):
         entry = LedgerEntry(transaction_id, outcome.type, to_time(change.at), *_figures(change), *about)
+        entry.happened_at, entry.delivery_id = _happened_at(command), outcome.delivery_id
         if outcome.type == events.EXTERNAL:
             order = entry_order(change.version, BY_HAND, change.in_place_of + change.stream_order)
         else:
@@ -43,11 +50,23 @@ def entries(command: Assembled, purge_at: int | None) -> Iterator[EntryRow]:
         row.row_version = change.version if change.spread_id else None
         if change.moved_before:
             row.moved_before, row.moved_before_at = change.moved_before
-            row.began_at = began_at if (began_at := command.changes[0].at) < change.at else None
+            began_at = min(command.changes[0].at, outcome.happened_at or change.at)
+            row.began_at = began_at if began_at < change.at else None
         yield row
 
 
-def detail_type(command: Assembled) -> str:
+def transactions(command: Assembled) -> list[tuple[str, Transaction]]:
+    """The command's event. One that ends a wait in passing has a second, with an id of its own."""
+    name, event = _detail_type(command), _detail(command)
+    if not command.ends_wait:
+        return [(name, event)]
+    if name == events.PARTLY_READY:
+        return [(events.READY, event)]
+    ready = replace(event, transaction_id=event.transaction_id + READY_SUFFIX, effects=[])
+    return [(name, event), (events.READY, ready)]
+
+
+def _detail_type(command: Assembled) -> str:
     outcome = command.outcome
     if outcome.type == events.EXTERNAL:
         return events.EDITED
@@ -56,7 +75,7 @@ def detail_type(command: Assembled) -> str:
     return events.IGNORED if outcome.result == IGNORED else events.REFUSED
 
 
-def detail(command: Assembled) -> Transaction:
+def _detail(command: Assembled) -> Transaction:
     outcome = command.outcome
     event = Transaction(
         command.transaction_id,
@@ -66,6 +85,8 @@ def detail(command: Assembled) -> Transaction:
         # A refused basket may have taken stock and given it back. The ledger shows both; its effect is none.
         _effects(command.changes) if outcome.result == APPLIED else [],
         outcome.reservation_id,
+        delivery_id=outcome.delivery_id,
+        happened_at=_happened_at(command),
         reason=outcome.reason,
         caller=outcome.caller,
     )
@@ -74,6 +95,8 @@ def detail(command: Assembled) -> Transaction:
         event.problem = msgspec.json.decode(answer, type=Problem)
     elif operation and operation.subject:
         setattr(event, operation.subject, msgspec.json.decode(answer, type=operation.answer))
+    elif outcome.reservation_id:
+        event.reservation = msgspec.json.decode(answer, type=StockReport).reservation
     return event
 
 
@@ -81,21 +104,30 @@ def alerts(command: Assembled) -> Iterator[tuple[str, StockAlert]]:
     for change in command.changes:
         for name in change.alerts:
             level = *change.place, change.after[2] if change.after else 0, change.low_stock_at
-            yield name, StockAlert(command.transaction_id, to_time(change.at), *level, change.version)
+            incoming = change.more_after.incoming if change.more_after else 0
+            yield (
+                name,
+                StockAlert(command.transaction_id, to_time(change.at), *level, change.version, incoming),
+            )
+
+
+def _happened_at(command: Assembled) -> datetime | None:
+    at = command.outcome.happened_at
+    return None if at is None else to_time(min(at, command.outcome.at))
 
 
 def _figures(change: LevelChange) -> tuple[Figures, Figures | None]:
-    return Figures(*change.change), None if change.after is None else Figures(*change.after)
+    def figures(three: Triple, more: More | None) -> Figures:
+        return Figures(*three, more.pools, more.waiting, more.incoming) if more else Figures(*three)
+
+    after = None if change.after is None else figures(change.after, change.more_after)
+    return figures(change.change, change.more_change), after
 
 
 def _effects(changes: list[LevelChange]) -> list[Effect]:
     effects: dict[Place, Effect] = {}
     for each in changes:
         change, after = _figures(each)
-        if earlier := effects.get(each.place):
-            was = earlier.change
-            change = Figures(
-                was.on_hand + change.on_hand, was.reserved + change.reserved, was.available + change.available
-            )
-        effects[each.place] = Effect(*each.place, change, after)
+        earlier = effects.get(each.place)
+        effects[each.place] = Effect(*each.place, earlier.change + change if earlier else change, after)
     return list(effects.values())

@@ -39,6 +39,16 @@ class KeyOutcome(_Content, tag=0):
     caller: str | None = None
     reservation_id: str | None = None
     reason: str | None = None
+    delivery_id: str | None = None
+    happened_at: int | None = None
+
+
+class More(msgspec.Struct, array_like=True):
+    """A level's other figures, or a change to them."""
+
+    pools: dict[str, Number] = {}
+    waiting: Number = 0
+    incoming: Number = 0
 
 
 class LevelChange(_Content, tag=1):
@@ -61,13 +71,21 @@ class LevelChange(_Content, tag=1):
     """On a write to the level's own row during a spread."""
     in_place_of: str = ""
     """The `stream_order` of a later copy of this change, which came first and was taken for the original."""
+    more_change: More | None = None
+    more_after: More | None = None
+    covers_waiting: bool = False
+    """It leaves more of the shelf for lines that are still marked as waiting."""
 
     @property
     def stream_order(self) -> str:
         return f"{self.record[0]:011}.{self.record[1]:0>40}"
 
 
-Content = KeyOutcome | LevelChange
+class EndOfWait(_Content, tag=2):
+    """What the record of a reservation says, if it is still open and has ceased to wait."""
+
+
+Content = KeyOutcome | LevelChange | EndOfWait
 _CONTENT = msgspec.msgpack.Decoder(Content)
 
 

@@ -92,7 +92,10 @@ class Dynamo:
             self.invocation.made_progress()
 
     def get(self, table: Table, row_id: str) -> Image | None:
-        request = {"TableName": self.name(table), "Key": key(row_id), "ConsistentRead": True}
+        return self.get_by_key(table, key(row_id))
+
+    def get_by_key(self, table: Table, row_key: Image) -> Image | None:
+        request = {"TableName": self.name(table), "Key": row_key, "ConsistentRead": True}
         return self._call("get_item", request, "ReadUnits").get("Item")
 
     def get_all(self, table: Table, row_ids: Sequence[str]) -> dict[str, Image]:
@@ -126,10 +129,13 @@ class Dynamo:
 
         Any write to one of them cancels the read, which goes again.
         """
+        return self.get_keys_at_once([(table, key(row_id)) for table, row_id in wanted])
+
+    def get_keys_at_once(self, wanted: Sequence[tuple[Table, Image]]) -> list[Image | None]:
         return [row for batch in batches(wanted, MAX_ACTIONS) for row in self._transact_get(batch)]
 
-    def _transact_get(self, wanted: Sequence[RowId]) -> list[Image | None]:
-        gets = [{"Get": {"TableName": self.name(table), "Key": key(row_id)}} for table, row_id in wanted]
+    def _transact_get(self, wanted: Sequence[tuple[Table, Image]]) -> list[Image | None]:
+        gets = [{"Get": {"TableName": self.name(table), "Key": row_key}} for table, row_key in wanted]
         while True:
             try:
                 reply = self._cancellable("transact_get_items", {"TransactItems": gets}, "ReadUnits")

@@ -36,6 +36,10 @@ class KeyRow(ReplacedRow):
     undoing: bool = False
     round: int = 0
     """Which of its stored plans is being followed."""
+    taken_at: int = 0
+    """When the last step of its first pass was made, while the command is in steps."""
+    delivery_id: str | None = None
+    happened_at: int | None = None
     purge_at: int | None = None
     stamp: str | None = None
 
@@ -45,7 +49,9 @@ class KeyRow(ReplacedRow):
 
     def with_outcome(self, result: str, answer: Output) -> "KeyRow":
         compressed = zlib.compress(to_json(answer), 1, wbits=12)  # a small window is quicker to set up
-        return replace(self, result=result, answer=compressed, step=None, applied=0, undoing=False, round=0)
+        return replace(
+            self, result=result, answer=compressed, step=None, applied=0, undoing=False, round=0, taken_at=0
+        )
 
 
 def key_id(key: str, *, own: bool) -> str:

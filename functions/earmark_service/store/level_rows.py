@@ -14,6 +14,7 @@ from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
 from earmark_service.domain.levels import Level, RulesInForce
 from earmark_service.store.dynamo import Dynamo
+from earmark_service.store.level_texts import decode_expected, decode_pools
 from earmark_service.store.rule_texts import decode_rules
 from earmark_service.store.schema import ITEMS, SPREAD
 from earmark_service.store.wire import Row, UnreadableRow, from_image, join_id, split_id
@@ -30,6 +31,9 @@ class LevelRow(Row):
     """What is available, less what is in shares. It is stored because conditions have no arithmetic."""
     on_hand: Number = 0
     reserved: Number = 0
+    queued: Number = 0
+    pools: str | None = None
+    expected: str | None = None
     rules: str = "{}"
     gated: bool = False
     """Its rules may refuse a sale, so they must be read first."""
@@ -44,13 +48,15 @@ class LevelRow(Row):
     moved_at: int = 0
     """When the last of those was written. It only rises."""
     stepped_at: int = 0
-    """When the last of those was written by a command in steps."""
+    """When the last of those was written later than it happened, as by a command in steps."""
     spread_id: int | None = msgspec.field(default=None, name="epoch")
     """The spread in force, named by the version that made it."""
     in_shares: Number = msgspec.field(default=0, name="dealt")
     spread_at: int = msgspec.field(default=0, name="dealtAt")
     ceiling: Number | None = None
-    """On a level that was spread while low: the most that `count` can be with the level still low."""
+    """The most that `count` can be during a spread, with the level still low, out or waiting, as it was."""
+    waits: bool = False
+    """All that the shares sell must wait."""
     in_time_order: bool = False
     """The spread is ledgered in order of time. One of format 1 is not, so its entries keep their keys."""
     merged: Number = msgspec.field(default=0, name="folded")
@@ -62,6 +68,8 @@ class ShareRow(Row):
     taken: Number = 0
     spread_id: int = msgspec.field(default=0, name="deal")
     sold_at: int = 0
+    waits: bool = False
+    """Its last sale must wait."""
     closed: int = 0
     """The last spread that this share was closed for."""
     taken_at_close: Number = 0
@@ -99,7 +107,14 @@ class StoredLevel(msgspec.Struct):
     def level(self) -> Level:
         row, taken = self.row, self.taken if self.shares else 0
         available = row.count + row.in_shares - taken
-        return Level(row.on_hand, row.reserved + taken, available, self.rules, row.revision)
+        queued = row.queued + taken if row.waits else row.queued
+        later = decode_pools(row.pools), decode_expected(row.expected)
+        return Level(row.on_hand, row.reserved + taken, available, self.rules, row.revision, queued, *later)
+
+    @property
+    def for_the_queue(self) -> Number:
+        """What the shelf has for lines that are still marked as waiting. It needs no shares."""
+        return max(self.level.spare, 0) if self.row.queued > 0 or self.row.waits else 0
 
     def is_closed(self, number: int) -> bool:
         return number in self.shares and self.shares[number].closed >= (self.row.spread_id or 0)

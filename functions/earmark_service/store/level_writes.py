@@ -1,28 +1,33 @@
 """The writes to a level's row, with the conditions that make each one safe against any race."""
 
 from collections.abc import Hashable
-from typing import assert_never
 
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
-from earmark_service.domain.levels import OPEN_TO_ALL, Figure
-from earmark_service.domain.plan import AtRevision, Guard, InRange, Move, OnTerms
+from earmark_service.domain.levels import NEW_LEVEL, OPEN_TO_ALL, Figure
+from earmark_service.domain.plan import AtRevision, InRange, InTurn, Move, NotCountedSince
+from earmark_service.store import level_guards
+from earmark_service.store.level_guards import ATTRIBUTES, ENOUGH
 from earmark_service.store.level_rows import StoredLevel, level_id
+from earmark_service.store.level_texts import encode_expected, encode_pools
 from earmark_service.store.rule_texts import encode_rules
 from earmark_service.store.stamps import Stamper
 from earmark_service.store.updates import Marking, Update
 from earmark_service.store.wire import Action, key
 
-_ATTRIBUTES: dict[Figure, str] = {"on_hand": "onHand", "reserved": "reserved", "available": "#count"}
+_FIRST_FIGURES: dict[Figure, Number] = {"on_hand": 0, "reserved": 0, "available": 0}
+_REVISING = {AtRevision, InTurn}
 
 
 def needs_whole_level(move: Move, seen: StoredLevel | None) -> bool:
     """Whether the move is unsafe on the level's row while shares are selling."""
     available = move.change.get("available", 0)
-    if available < 0:
+    if available < 0 or move.dues or any(type(g) is InRange and g.figure == "free" for g in move.guards):
         return True
     if seen is not None and seen.row.ceiling is not None and seen.row.count + available > seen.row.ceiling:
-        return True  # the level may stop being low, and only its exact figure can tell
+        return (
+            True  # the level may stop being low or having units that wait, and only its exact figure can tell
+        )
     return move.revision is not None and not move.only_checks
 
 
@@ -44,25 +49,29 @@ def apply_move(
     elif seen and is_new:
         update.expect("version", seen.row.version)
         update.remove("absent")
-    elif change.get("available", 0) >= 0 or not move.guards:  # otherwise a guard needs the level to exist
+    elif (
+        change.get("available", 0) >= 0 or ENOUGH not in move.guards
+    ):  # otherwise that needs the level to exist
         update.require("attribute_exists(id) AND attribute_not_exists(absent)")
     in_shares = _merge(update, seen) if seen and merging else {}
     if not merging:
         _keep_clear_of_shares(update, move, seen)
     for guard in () if is_new else move.guards:
-        _guard(update, guard, move, seen, in_shares)
+        level_guards.require(update, guard, move, seen, in_shares)
     update.mark(marking)
     if move.removes:  # the row stays, since a delete would carry no stamp
-        update.remove(*_ATTRIBUTES.values(), "#rules", "gated")
+        update.remove(*ATTRIBUTES.values(), "#rules", "gated", "pools", "expected")
         update.set("absent", True)
     else:
-        for figure in _ATTRIBUTES if is_new or merging else change:
-            update.add(_ATTRIBUTES[figure], change.get(figure, 0) + in_shares.get(figure, 0))
+        for figure in _FIRST_FIGURES | change | in_shares if is_new or merging else change:
+            update.add(ATTRIBUTES[figure], change.get(figure, 0) + in_shares.get(figure, 0))
+        if move.pools or move.dues or move.counted_at is not None:
+            _rewrite_texts(update, move, seen)
     if changes_level:
         update.set("stamp", stamper.stamp(row_id))
-    if changes_level or (marking and marking.before != marking.after):
+    if changes_level or merging or (marking and marking.before != marking.after):
         update.add("version", stamper.at if is_new and seen is None else 1)
-    if "on_hand" in change or (changes_level and move.revision is not None):
+    if "on_hand" in change or move.dues or (changes_level and _REVISING & {*map(type, move.guards)}):
         _revise(update, move, stamper, seen)
     return update.action(table)
 
@@ -71,7 +80,10 @@ def shape_of(move: Move, seen: StoredLevel | None) -> Hashable | None:
     """Unmarked moves of one shape have the same action but for their row and stamp. Some have no shape."""
     if move.rules or move.counted_at or not move.change or (seen and (seen.is_spread or seen.row.absent)):
         return None
-    return *move.change.items(), move.guards, seen and (seen.row.rules, seen.row.gated)
+    if move.pools or move.dues or "queued" in move.change:
+        return None
+    texts = seen and (seen.row.rules, seen.row.gated, seen.row.pools, seen.row.expected)
+    return *move.change.items(), move.guards, texts
 
 
 def repeat(model: Action, place: Place, stamper: Stamper) -> Action:
@@ -87,6 +99,8 @@ def mark_row(table: str, place: Place, seen: StoredLevel | None, marking: Markin
     update.mark(marking)
     update.add("version", 1 if seen else now)
     update.require("attribute_exists(id)" if seen else "attribute_not_exists(id)")
+    if seen and seen.row.absent:  # it has not been counted since
+        update.expect("version", seen.row.version)
     if seen is None:
         update.set("absent", True)
     return update.action(table)
@@ -95,7 +109,7 @@ def mark_row(table: str, place: Place, seen: StoredLevel | None, marking: Markin
 def merge(table: str, closed: StoredLevel) -> Action:
     update = Update(closed.row.id)
     for figure, units in _merge(update, closed).items():
-        update.add(_ATTRIBUTES[figure], units)
+        update.add(ATTRIBUTES[figure], units)
     update.add("version", 1)
     return update.action(table)
 
@@ -104,8 +118,9 @@ def _merge(update: Update, closed: StoredLevel) -> dict[Figure, Number]:
     """End a spread. Gives what its shares add to the row's figures."""
     update.expect("epoch", closed.row.spread_id)  # so the shares are counted once
     update.set("folded", closed.taken)
-    update.remove("epoch", "dealt", "dealtAt", "ceiling", "inTimeOrder")
-    return {"available": closed.row.in_shares - closed.taken, "reserved": closed.taken}
+    update.remove("epoch", "dealt", "dealtAt", "ceiling", "inTimeOrder", "waits")
+    added: dict[Figure, Number] = {"available": closed.row.in_shares - closed.taken, "reserved": closed.taken}
+    return added | {"queued": closed.taken} if closed.row.waits else added
 
 
 def _keep_clear_of_shares(update: Update, move: Move, seen: StoredLevel | None) -> None:
@@ -119,30 +134,14 @@ def _keep_clear_of_shares(update: Update, move: Move, seen: StoredLevel | None) 
             update.compare("#count", "<=", ceiling - given)
 
 
-def _guard(
-    update: Update, guard: Guard, move: Move, seen: StoredLevel | None, in_shares: dict[Figure, Number]
-) -> None:
-    if isinstance(guard, InRange):  # two buyers of the last unit, or a shipment racing a recount
-        added = move.change.get(guard.figure, 0) + in_shares.get(guard.figure, 0)
-        update.compare(_ATTRIBUTES[guard.figure], ">=", guard.least - added, or_missing=guard.least <= added)
-        if guard.most is not None:
-            update.compare(
-                _ATTRIBUTES[guard.figure], "<=", guard.most - added, or_missing=guard.most >= added
-            )
-    elif isinstance(guard, OnTerms):  # a sale racing a change of rules
-        if seen and (guard.terms != OPEN_TO_ALL or _is_gated_for_nothing(seen)):
-            update.compare("#rules", "=", seen.row.rules, or_missing=seen.row.rules == "{}")
-        else:
-            update.require("attribute_not_exists(gated)")
-    elif isinstance(guard, AtRevision):  # a recount racing a shipment. A level written by hand has none
-        update.expect("revision", guard.revision or None)
-    else:
-        assert_never(guard)
-
-
-def _is_gated_for_nothing(level: StoredLevel) -> bool:
-    """The rule that gated it is a later release's, or was cleared by hand."""
-    return level.row.gated and level.rules.terms == OPEN_TO_ALL
+def _rewrite_texts(update: Update, move: Move, seen: StoredLevel | None) -> None:
+    level = seen.level if seen else NEW_LEVEL
+    if move.pools:
+        update.expect("pools", seen and seen.row.pools)
+        update.put("pools", encode_pools(move.pools_after(level)))
+    if move.dues or level.expected.deliveries:
+        update.expect("expected", seen and seen.row.expected)
+        update.put("expected", encode_expected(move.expected_after(level)))
 
 
 def _revise(update: Update, move: Move, stamper: Stamper, seen: StoredLevel | None) -> None:
@@ -154,7 +153,7 @@ def _revise(update: Update, move: Move, stamper: Stamper, seen: StoredLevel | No
         # Movements are in order of time, so that a count's `asOf` falls between two of them.
         update.compare("movedAt", "<", stamper.at, or_missing=True)
         update.set("movedAt", stamper.at)
-        if not stamper.last:
+        if not stamper.last or any(type(guard) is NotCountedSince for guard in move.guards):
             update.set("steppedAt", stamper.at)
     if move.rules is not None:
         update.set("#rules", encode_rules(move.rules, seen.row.rules if seen else "{}"))

@@ -5,21 +5,27 @@ The last is an object, and is left out if it is empty. An order line is `[itemId
 order is not stored if it is just the allocations, with `default` for no location.
 """
 
+import zlib
 from typing import Any
 
 import msgspec
 
 from earmark_service.api.fields import DEFAULT_LOCATION
 from earmark_service.api.numbers import Number, from_json, to_json
-from earmark_service.domain.reservations import Allocation, OrderLine, Part, Spot
+from earmark_service.domain.reservations import Allocation, Amounts, OrderLine, Part, Spot
 from earmark_service.store.claim_rows import read_tally_name, tally_name
 
+MOST_PLAIN_BYTES = 320_000
 _FIGURES = 8
 
 
 class _More(msgspec.Struct, rename="camel", frozen=True):
     parts: tuple[tuple[str, Number, bool, Number], ...] = ()
-    shipped_from: tuple[tuple[str, Number], ...] = ()
+    shipped_from: Amounts = ()
+    returned_from: Amounts = ()
+    reshipped: Number = 0
+    waiting: Amounts = ()
+    queued_at: int = 0
 
 
 class _Line(msgspec.Struct, array_like=True):
@@ -36,6 +42,18 @@ class _Line(msgspec.Struct, array_like=True):
 
 _ALLOCATIONS = msgspec.json.Decoder(list[_Line])
 _ORDER = msgspec.json.Decoder(list[tuple[str, str | None, Number]])
+
+
+def packed(text: bytes, *, fits: bool) -> str | bytes:
+    return text.decode() if fits or not text else zlib.compress(text)
+
+
+def unpacked(stored: str | bytes) -> str:
+    return zlib.decompress(stored).decode() if isinstance(stored, bytes) else stored
+
+
+def stored_bytes(stored: str | bytes) -> int:
+    return len(stored if isinstance(stored, bytes) else stored.encode())
 
 
 def decode_allocations(text: str) -> list[Allocation]:
@@ -71,9 +89,11 @@ def _allocation(line: _Line) -> Allocation:
     allocation = Allocation(line.item_id, line.location, *figures)
     if line.tallied:
         allocation.tallied = tuple((read_tally_name(name), units) for name, units in line.tallied)
-    if line.more:
-        allocation.parts = tuple(Part(*part) for part in line.more.parts)
-        allocation.shipped_elsewhere = line.more.shipped_from
+    if more := line.more:
+        allocation.parts = tuple(Part(*part) for part in more.parts)
+        allocation.shipped_elsewhere, allocation.returned_elsewhere = more.shipped_from, more.returned_from
+        allocation.reshipped, allocation.waiting = more.reshipped, more.waiting
+        allocation.queued_at = more.queued_at
     return allocation
 
 
@@ -89,11 +109,16 @@ def _stored(each: Allocation, before: list[Any] | None) -> tuple[Any, ...]:
         each.cancelled,
         tallied,
     )
-    if not (each.parts or each.shipped_elsewhere or before):
+    if not (each.parts or each.shipped_elsewhere or each.reshipped or each.waiting or before):
         return line
     more, *later = before or [{}]
-    if each.parts:
-        more["parts"] = [(part.item_id, part.quantity, part.tracked, part.returned) for part in each.parts]
-    if each.shipped_elsewhere:
-        more["shippedFrom"] = each.shipped_elsewhere
-    return *line, more, *later
+    known = {
+        "parts": [(part.item_id, part.quantity, part.tracked, part.returned) for part in each.parts],
+        "shippedFrom": each.shipped_elsewhere,
+        "returnedFrom": each.returned_elsewhere,
+        "reshipped": each.reshipped,
+        "waiting": each.waiting,
+        "queuedAt": each.queued_at,
+    }
+    more = {name: value for name, value in (more | known).items() if value or name not in known}
+    return (*line, more, *later) if more or later else line

@@ -11,6 +11,7 @@ from earmark_service.api.rules import RULES
 from earmark_service.domain.levels import NO_RULES, RulesInForce
 from earmark_service.store.wire import UnreadableRow
 
+BACKORDER_RULE = "backorderLimit"
 _NAMES = {rule.json_name: rule.name for rule in RULES} | {"limitedSince": "limited_since"}
 
 

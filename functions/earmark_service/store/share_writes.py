@@ -3,20 +3,25 @@
 from sys import maxsize
 
 from earmark_service.api.numbers import Number
+from earmark_service.domain.plan import Move
 from earmark_service.store.level_rows import LEAST_SHARE, StoredLevel
 from earmark_service.store.stamps import Stamper
 from earmark_service.store.wire import Action, action, key
 
 
-def spread(table: str, level: StoredLevel, units: Number, now: int) -> Action | None:
-    """`None` if the level is too low for two shares that could each sell this many units.
+def spread(table: str, level: StoredLevel, sale: Move, now: int) -> Action | None:
+    """`None` if the level is too low for two shares that could each make this sale.
 
-    The level's row keeps enough that `available` cannot fall to zero or to `lowStockAt` before a merge.
-    One that is low already gets a ceiling, so that it cannot rise above that line either.
+    Until a merge, `available` crosses no line: zero, `lowStockAt`, the end of the shelf, or the end of what
+    is due. The level's row keeps enough to stay above those below it, and gets a ceiling for those above.
     """
-    count, low = level.row.count, level.rules.low_stock_at or 0
-    kept, most = (low + 1, maxsize) if count > low else (1, low)
-    least = kept + 2 * max(LEAST_SHARE, units)
+    count, rules, waits = level.row.count, level.rules, "queued" in sale.change
+    if (floor := sale.least_available(rules)) is None:
+        return None
+    lines = {0, rules.low_stock_at or 0}
+    kept = max([floor, -level.level.expected.incoming, *(line + 1 for line in lines if line < count)])
+    most = min([line for line in lines if line >= count] + [rules.allowance] * waits, default=maxsize)
+    least = kept + 2 * max(LEAST_SHARE, sale.change["reserved"])
     if count < least:
         return None
     values = {":revision": level.row.revision, ":least": least, ":most": most, ":kept": kept, ":at": now}
@@ -24,12 +29,22 @@ def spread(table: str, level: StoredLevel, units: Number, now: int) -> Action | 
         "SET dealt = #count - :kept, #count = :kept, dealtAt = :at, inTimeOrder = :yes,"
         " epoch = version + :one, version = version + :one"
     )
-    if count <= low:
-        update, values[":top"] = update + ", ceiling = :top - #count", low + kept
+    if most < maxsize:
+        update, values[":top"] = update + ", ceiling = :top - #count", most + kept
     condition = (
         "attribute_not_exists(epoch) AND revision = :revision AND #count >= :least AND #count <= :most"
     )
+    if waits:  # units that a command in steps may yet give back are no reason to wait
+        update, condition = update + ", waits = :yes", condition + " AND attribute_not_exists(mark)"
     return action("Update", table, key(level.row.id), condition, values | {":one": 1, ":yes": True}, update)
+
+
+def can_serve(level: StoredLevel, move: Move) -> bool:
+    """Whether the move's guards hold however much the shares have sold."""
+    if not move.only_reserves or level.row.waits != ("queued" in move.change):
+        return False
+    floor = move.least_available(level.rules)
+    return floor is None or floor <= level.row.count
 
 
 def take(table: str, level: StoredLevel, number: int, units: Number, stamper: Stamper) -> Action:
@@ -45,11 +60,12 @@ def take(table: str, level: StoredLevel, number: int, units: Number, stamper: St
             ":spread": level.row.spread_id,
             ":most": level.share_size(number) - units,
             ":units": units,
+            ":waits": level.row.waits,
             ":one": 1,
             ":at": stamper.at,
             ":stamp": stamper.stamp(row_id),
         },
-        "SET stamp = :stamp, deal = :spread, soldAt = :at ADD taken :units, version :one",
+        "SET stamp = :stamp, deal = :spread, soldAt = :at, waits = :waits ADD taken :units, version :one",
     )
 
 

@@ -54,6 +54,18 @@ class Update:
         else:
             self.compare(attribute, "=", value)
 
+    def lacks(self, attribute: str, text: str) -> None:
+        placeholder = f":{len(self._conditions)}"
+        self._conditions.append(f"NOT contains({attribute}, {placeholder})")
+        self._values[placeholder] = text
+
+    def put(self, attribute: str, value: Any) -> None:
+        """Set the attribute or, for `None`, remove it."""
+        if value is None:
+            self.remove(attribute)
+        else:
+            self.set(attribute, value)
+
     def mark(self, marking: Marking | None) -> None:
         if marking is not None:
             self.expect("mark", marking.before)

@@ -8,35 +8,55 @@ import zlib
 from typing import Any, NamedTuple, assert_never, cast
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 from earmark_service.api.commands import Command
 from earmark_service.api.numbers import from_json, to_json
 from earmark_service.api.operations import COMMANDS
-from earmark_service.domain.levels import Terms
+from earmark_service.domain.levels import Due, DueChange, Terms
 from earmark_service.domain.plan import (
     BasketWrite,
     Entitled,
+    Expecting,
     GroupSale,
     Guard,
+    InPool,
     InRange,
+    InTurn,
     Move,
+    NotCountedSince,
     OnTerms,
     Opening,
+    Queued,
     Tally,
     change_of,
 )
+from earmark_service.domain.reservations import QueueEntry
+from earmark_service.store import cart_rows
+from earmark_service.store.cart_rows import CartRow
 from earmark_service.store.claim_rows import read_tally_name, tally_name
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.reservation_rows import ReservationRow
 from earmark_service.store.schema import CLAIMS
 from earmark_service.store.wire import Action, Row, action, from_image, join_id, key, to_image
 
+# There is no `AtRevision`, since a revision would not last from one step to the next.
+_GUARDS: dict[str, type[Guard]] = {
+    "range": InRange,
+    "terms": OnTerms,
+    "pool": InPool,
+    "turn": InTurn,
+    "expecting": Expecting,
+    "uncounted": NotCountedSince,
+}
+_GUARD_NAMES = {kind: name for name, kind in _GUARDS.items()}
+
 
 class Work(NamedTuple):
     first_pass: list[BasketWrite]
     """What may fail, and a mark for every other row."""
     second_pass: list[BasketWrite]
-    reservation: ReservationRow
+    subject: CartRow
     """As it is to be afterwards."""
     command: Command | None = None
     """To decide again after turning back. Format 1 did not store it."""
@@ -53,11 +73,11 @@ class WorkRow(Row):
     def decode(self) -> Work:
         if self.format_1:
             return _from_format_1(*msgspec.msgpack.decode(zlib.decompress(self.format_1)))
-        first, second, reservation, kind, command, number = from_json(lzma.decompress(self.work))
+        first, second, subject, kind, command, number = from_json(lzma.decompress(self.work))
         return Work(
             [_write(*each) for each in first],
             [_write(*each) for each in second],
-            msgspec.convert(reservation, ReservationRow),
+            msgspec.convert(subject, cart_rows.kind_of(subject["id"])),
             cast(Command, msgspec.convert(command, COMMANDS[kind].request)),
             number,
         )
@@ -70,8 +90,7 @@ def work_id(transaction_id: str) -> str:
 def row_for(transaction_id: str, key_id: str, work: Work) -> WorkRow:
     assert work.command is not None
     passes = [[_stored(write) for write in writes] for writes in (work.first_pass, work.second_pass)]
-    reservation = work.reservation.uncompressed()
-    content = *passes, reservation, work.command.type, work.command, work.round
+    content = *passes, work.subject.uncompressed(), work.command.type, work.command, work.round
     # Each name comes several times, too far apart for zlib to notice.
     return WorkRow(work_id(transaction_id), key_id, lzma.compress(to_json(content), preset=1))
 
@@ -98,7 +117,10 @@ def _stored(write: BasketWrite) -> tuple[Any, ...]:
                 write.change,
                 [_stored_guard(each) for each in write.guards],
                 write.opens,
+                *((write.pools, write.dues) if write.pools or write.dues else ()),
             )
+        case Queued():
+            return "queued", *write.entry.place, *write.entry[1:], write.units, write.is_new
         case Tally():
             return "tally", write.customer_id, tally_name(write.id), write.units, write.limit
         case GroupSale():
@@ -113,8 +135,14 @@ def _stored(write: BasketWrite) -> tuple[Any, ...]:
 
 def _write(kind: str, *fields: Any) -> BasketWrite:
     match kind, fields:
-        case "move", (item_id, location, change, guards, opens):
-            return Move((item_id, location), change, tuple(_guard(*each) for each in guards), opens)
+        case "move", (item_id, location, change, guards, opens, *more):
+            move = Move((item_id, location), change, tuple(_guard(*each) for each in guards), opens)
+            if not more:
+                return move
+            dues = tuple(DueChange(name, due and Due(*due), settles) for name, due, settles in more[1])
+            return replace(move, pools=more[0], dues=dues)
+        case "queued", (item_id, location, since, reservation_id, line_item_id, units, is_new):
+            return Queued(QueueEntry((item_id, location), since, reservation_id, line_item_id), units, is_new)
         case "tally", (customer_id, name, units, limit):
             return Tally(customer_id, read_tally_name(name), units, limit)
         case "group", (customer_id, group, names, revision):
@@ -125,19 +153,21 @@ def _write(kind: str, *fields: Any) -> BasketWrite:
 
 
 def _stored_guard(guard: Guard) -> tuple[Any, ...]:
-    if isinstance(guard, OnTerms):
-        return "terms", *guard.terms
-    assert isinstance(guard, InRange)  # a revision would not last from one step to the next
-    return "range", guard.figure, guard.least, guard.most
+    return _GUARD_NAMES[type(guard)], *(guard.terms if isinstance(guard, OnTerms) else astuple(guard))
 
 
 def _guard(kind: str, *fields: Any) -> Guard:
-    return OnTerms(Terms(*fields)) if kind == "terms" else InRange(*fields)
+    if kind == "terms":
+        return OnTerms(Terms(*fields))
+    if kind == "turn":
+        (place, *rest), units = fields
+        return InTurn(QueueEntry(tuple(place), *rest), units)
+    return _GUARDS[kind](*fields)
 
 
 def _from_format_1(fallible: list[Any], sure: list[Any], cart: dict[str, Any]) -> Work:
-    head = [cart[name] for name in ("id", "version", "status", "customer_id", "expires_at", "created_at")]
-    reservation = ReservationRow(*head)
+    names = "id", "version", "status", "customer_id", "expires_at", "created_at"
+    reservation = ReservationRow(**{name: cart[name] for name in names})
     reservation.lines = msgspec.json.encode(cart["lines"]).decode()
     return Work([*map(_format_1_write, fallible)], [*map(_format_1_write, sure)], reservation)
 

@@ -13,7 +13,7 @@ from earmark_service.doors.http import HttpDoor
 from earmark_service.doors.jobs import JobsDoor
 from earmark_service.doors.stream import StreamDoor
 from earmark_service.doors.sweeper import SweeperDoor
-from earmark_service.engine.sweep import JobRejected
+from earmark_service.runtime.jobs import JobRejected
 from earmark_service.runtime.telemetry import logger
 from earmark_service.store.schema import TABLES
 from tests.simulation.cloud.dynamodb import DynamoDB

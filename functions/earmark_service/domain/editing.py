@@ -1,0 +1,67 @@
+"""What the decisions about an existing reservation have in common."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from earmark_service.api.answers import Status
+from earmark_service.api.commands import PartLine, ReservationCommand
+from earmark_service.api.numbers import Number
+from earmark_service.api.problems import ExceedsReservation, NotFound, VersionMismatch, WrongStatus
+from earmark_service.domain.draft import Draft
+from earmark_service.domain.fractions import require_places
+from earmark_service.domain.matching import Has, L, match
+from earmark_service.domain.reservations import Allocation, Reservation
+from earmark_service.domain.state import State
+
+OPEN: tuple[Status, ...] = ("held", "confirmed")
+LAPSED: tuple[Status, ...] = ("released", "expired")
+ANY_STATUS: tuple[Status, ...] = (*OPEN, *LAPSED, "fulfilled", "cancelled")
+
+
+def find(reservation_id: str, state: State) -> Reservation:
+    if (found := state.reservation(reservation_id)) is None:
+        raise NotFound(f"there is no reservation {reservation_id}")
+    return found
+
+
+def edit(command: ReservationCommand, state: State, *allowed: Status, at: int | None = None) -> Draft:
+    found = find(command.id, state)
+    require_version(command.expected_version, found.version, "reservation")
+    require_status(found, command.type, allowed)
+    return Draft(found, state, at)
+
+
+def require_version(expected: int | None, version: int, what: str) -> None:
+    if expected not in (None, version):
+        raise VersionMismatch(f"the {what} is at version {version}, not {expected}")
+
+
+def require_status(reservation: Reservation, verb: str, allowed: Sequence[Status]) -> None:
+    if reservation.status not in allowed:
+        raise WrongStatus(f"cannot {verb} a reservation that is {reservation.status}")
+
+
+def close_if_empty(draft: Draft) -> None:
+    allocations = draft.allocations.values()
+    if not any(each.reserved for each in allocations):
+        draft.reservation.status = "fulfilled" if any(each.fulfilled for each in allocations) else "cancelled"
+
+
+def require_quantities(lines: Sequence[PartLine], state: State) -> None:
+    require_places(state, [(line.item_id, line.quantity) for line in lines], "quantity")
+
+
+def reserved(allocation: Allocation) -> Number:
+    return allocation.reserved
+
+
+def shares_of(
+    draft: Draft, lines: Sequence[L], what: str, has: Has, *, anywhere: bool = False, part: str | None = None
+) -> list[tuple[Allocation, Number, L]]:
+    """The units that the lines name. If they are for one `part` of their kits, a refusal names that."""
+    shares, beyond = match(draft, lines, has, anywhere=anywhere)
+    if beyond:
+        named = [replace(line, item_id=part or line.item_id) for line in beyond]
+        raise ExceedsReservation(f"these lines go beyond what is {what}", named)
+    return shares

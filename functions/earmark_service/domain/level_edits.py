@@ -1,0 +1,206 @@
+"""What the edits of one reservation do to levels and their queues, and which of its new units must wait."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from msgspec import Struct
+
+from earmark_service.api.fields import Place
+from earmark_service.api.numbers import Number
+from earmark_service.domain.levels import NEW_LEVEL, Figure, Level, Terms
+from earmark_service.domain.movements import is_counted, require_few_pools
+from earmark_service.domain.plan import (
+    Expecting,
+    Guard,
+    InPool,
+    InRange,
+    InTurn,
+    Move,
+    NotCountedSince,
+    OnTerms,
+    Write,
+    change_of,
+)
+from earmark_service.domain.queue import queue_changes
+from earmark_service.domain.reservations import Allocation, Reservation
+from earmark_service.domain.state import State
+
+
+class _Detail(Struct):
+    """What a move has beyond an ordinary sale, shipment or return."""
+
+    pools: dict[str, Number] = {}
+    queued: Number = 0
+    guards: list[Guard] = []
+    limits: list[Guard] | None = None
+    """In place of the ordinary ones."""
+
+
+class LevelEdits:
+    """Units are counted here as they are on levels, so a kit is its parts."""
+
+    def __init__(self, reservation: Reservation, state: State, at: int | None) -> None:
+        """`at` is when the units physically moved, if the command says."""
+        self._reservation, self._state, self._at = reservation, state, at
+        self._reserved: dict[Place, Number] = defaultdict(int)
+        self._on_hand: dict[Place, Number] = defaultdict(int)
+        self._takes: dict[Place, list[tuple[Allocation, Number]]] = {}
+        self._own: dict[Place, Number] = {}
+        """Ready units that the reservation gives up. It can take those again, whoever is waiting."""
+        self._details: dict[Place, _Detail] = defaultdict(_Detail)
+        self._named_pools: set[Place] = set()
+        self.is_promised = False
+        """No lack of stock refuses its takes."""
+
+    def take(self, allocation: Allocation, place: Place, units: Number) -> None:
+        self._reserved[place] += units
+        if allocation.waiting:  # they go to the back
+            allocation.queued_at = self._state.now
+        if self._reservation.pool is None:
+            self._takes.setdefault(place, []).append((allocation, units))
+        else:
+            self._add_to_pool(place, self._reservation.pool, -units)
+
+    def give_back(self, allocation: Allocation, place: Place, units: Number) -> None:
+        """Waiting units go first."""
+        self._reserved[place] -= units
+        waiting = min(allocation.waiting_for(place[0]), units)
+        allocation.add_waiting(place[0], -waiting)
+        self._own[place] = self._own.get(place, 0) + units - waiting
+        if self._reservation.pool is not None:
+            self._add_to_pool(place, self._reservation.pool, units)
+
+    def send_out(self, allocation: Allocation, place: Place, units: Number, left: Number) -> None:
+        """Reserved units leave the building, the ready ones first. The allocation has `left` afterwards."""
+        self._reserved[place] -= units
+        self._on_hand[place] -= units
+        self._takes.pop(place, None)  # a sale at a till has nothing to wait for
+        if (waiting := allocation.waiting_for(place[0]) - left) > 0:
+            self.end_wait(allocation, place, waiting)
+
+    def bring_in(self, place: Place, units: Number) -> None:
+        """Units arrive that are the reservation's already."""
+        self._reserved[place] += units
+        self._on_hand[place] += units
+
+    def move(self, place: Place, units: Number, pool: str | None = None) -> None:
+        """Unreserved units arrive or leave. Those that come back are the reservation's to take again."""
+        self._on_hand[place] += units
+        if pool is not None:
+            self._named_pools.add(place)
+        if units > 0 and (pool := pool or self._reservation.pool):
+            self._add_to_pool(place, pool, units)
+
+    def end_wait(self, allocation: Allocation, place: Place, units: Number) -> None:
+        if self._at is None:
+            entry = allocation.queue_entry(self._reservation.id, place)
+            self._details[place].guards.append(InTurn(entry, units))
+        allocation.add_waiting(place[0], -units)
+
+    def take_out_of_pool(self, name: str) -> None:
+        """Move to the shelf what has been taken so far, as far as the pool goes."""
+        for place, level in self._state.likely_levels(self._reserved).items():
+            self._add_to_pool(place, name, -min(self._reserved[place], level.pools.get(name, 0)))
+            self._details[place].guards.append(InPool(name))
+
+    def decide_waiting(self) -> None:
+        """Call this once all the edits are made. It sets what waits on each allocation that took units."""
+        if self._at is not None or self._details:  # these depend on more than a condition can check
+            self._state.read_ahead({**self._reserved, **self._on_hand, **self._details})
+        for place in self._on_hand if self._at is not None else ():
+            self._settle_late_news(place, self._at or 0)
+        levels = self._state.likely_levels(self._takes) if self._takes else {}
+        for place, takes in self._takes.items():
+            level, units = levels.get(place, NEW_LEVEL), self._reserved[place]
+            is_ordinary = 0 < units <= level.available and units <= level.free
+            if not is_ordinary or place in self._details or place in self._own or place in self._on_hand:
+                self._decide_take(place, takes, level)
+
+    def writes(self, before: Reservation, terms: Mapping[Place, Terms]) -> Iterator[Write]:
+        """`terms` are those on which units were taken."""
+        queue = queue_changes(before, self._reservation)
+        for write, units in queue:
+            self._details[write.entry.place].queued += units
+        for place in {**self._reserved, **self._on_hand, **self._details}:
+            reserved, on_hand = self._reserved.get(place, 0), self._on_hand.get(place, 0)
+            on_terms = terms.get(place) if reserved > 0 else None
+            if place in self._details:
+                yield from self._detailed_move(place, on_hand, reserved, on_terms)
+            elif reserved or on_hand:
+                yield Move(place, *_ordinary(on_hand, reserved, on_terms), on_hand > 0)
+        yield from [write for write, _ in queue]
+
+    def _add_to_pool(self, place: Place, name: str, units: Number) -> None:
+        pools = self._details[place].pools
+        pools[name] = pools.get(name, 0) + units
+
+    def _settle_late_news(self, place: Place, at: int) -> None:
+        detail = self._details[place]
+        detail.limits = []
+        if is_counted(place, at, self._state):
+            self._on_hand[place] = 0
+        elif self._on_hand[place]:
+            detail.guards.append(NotCountedSince(at))
+
+    def _decide_take(self, place: Place, takes: list[tuple[Allocation, Number]], level: Level) -> None:
+        detail = self._details[place]
+        to_shelf = self._on_hand.get(place, 0) - sum(detail.pools.values())
+        own = self._own.get(place, 0) + (0 if self.is_promised else max(to_shelf, 0))
+        new, freed = sum(units for _, units in takes) - own, to_shelf - self._reserved[place]
+        waiting = max(min(-(level.free + freed), new), 0)
+        detail.limits = self._stock_limits(level, freed)
+        if new > 0:  # so that what is ready now is still so when it is written, and no more
+            least, most = -waiting if waiting < new else None, -waiting if waiting else None
+            detail.limits.append(InRange("free", least, most))
+        for allocation, units in reversed(takes):
+            allocation.add_waiting(place[0], min(units, waiting))
+            waiting -= min(units, waiting)
+            if allocation.waiting:
+                allocation.queued_at = self._state.now
+
+    def _stock_limits(self, level: Level, freed: Number) -> list[Guard]:
+        until = self._reservation.arriving_by
+        if freed >= 0 or self.is_promised:
+            return []
+        if until and level.available + freed < 0 and (due := level.expected.due(self._state.now, until)):
+            return [InRange("available", -due), Expecting(until, due)]
+        return [InRange("available")]
+
+    def _detailed_move(
+        self, place: Place, on_hand: Number, reserved: Number, terms: Terms | None
+    ) -> Iterator[Move]:
+        detail, own_pool = self._details[place], self._reservation.pool
+        pools = {name: units for name, units in detail.pools.items() if units}
+        available = on_hand - reserved - sum(pools.values())
+        guards = [*detail.guards, *(_limits(on_hand, available) if detail.limits is None else detail.limits)]
+        if own_pool and pools.get(own_pool, 0) < 0:
+            guards.append(InPool(own_pool, for_sale=True))
+        if own_pool and reserved > 0 > available and detail.limits == []:  # counted, so perhaps sold since
+            guards += _limits(0, available)
+        if terms is not None:
+            guards.append(OnTerms(terms))
+        change = change_of(on_hand=on_hand, reserved=reserved, available=available, queued=detail.queued)
+        level = self._state.likely_levels([place]).get(place, NEW_LEVEL)
+        arrives = on_hand > 0 or (self._at is not None and place in self._on_hand and bool(change or pools))
+        move = Move(
+            place, change, tuple(guards), arrives and (level is NEW_LEVEL or not available < 0), pools=pools
+        )
+        if place in self._named_pools:
+            require_few_pools(move, level)
+        if change or pools or guards:
+            yield move
+
+
+def _limits(on_hand: Number, available: Number) -> list[Guard]:
+    """Ordinarily, what is taken must be on sale and on the shelf."""
+    taking: list[Guard] = [InRange("available"), InRange("free")] if available < 0 else []
+    return [*taking, InRange("shelf")] if on_hand < 0 else taking
+
+
+@lru_cache(maxsize=256, typed=True)  # most of a basket's lines are for the same few quantities
+def _ordinary(
+    on_hand: Number, reserved: Number, terms: Terms | None
+) -> tuple[dict[Figure, Number], tuple[Guard, ...]]:
+    guards = _limits(on_hand, on_hand - reserved) + ([] if terms is None else [OnTerms(terms)])
+    return change_of(on_hand=on_hand, reserved=reserved, available=on_hand - reserved), tuple(guards)

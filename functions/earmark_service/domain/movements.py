@@ -1,0 +1,66 @@
+"""Units that physically arrive at a level or leave it, perhaps some time before Earmark is told."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from earmark_service.api.fields import MAX_CLOCK_LEAD, MAX_POOLS, Place, to_micros
+from earmark_service.api.numbers import Number
+from earmark_service.api.problems import InvalidRequest, ProblemLine, TooLarge
+from earmark_service.domain.levels import NEW_LEVEL, Level
+from earmark_service.domain.plan import Guard, InPool, InRange, Move, NotCountedSince, change_of
+from earmark_service.domain.state import State
+
+
+def past_time(time: datetime | None, field: str, state: State) -> int | None:
+    if time is None:
+        return None
+    micros = to_micros(time)
+    if micros > state.now + MAX_CLOCK_LEAD:
+        raise InvalidRequest(f"`{field}` is in the future")
+    if micros < 0:
+        raise InvalidRequest(f"`{field}` is before 1970")
+    return micros
+
+
+def is_counted(place: Place, at: int | None, state: State) -> bool:
+    """Whether the level's last count already shows what happened then. If so, every later count will too."""
+    return at is not None and at <= state.last_counted(place)
+
+
+def movement(
+    place: Place,
+    units: Number,
+    at: int | None,
+    state: State,
+    pools: Mapping[str, Number] = {},
+    *,
+    unreserved: bool = False,
+) -> Move:
+    """A change to `onHand`, of which `pools` is the part that is not the shelf's. The level has been read.
+
+    With a time it is a fact. Without one it can be refused, and `unreserved` spares the reserved units.
+    """
+    level = state.likely_levels([place]).get(place, NEW_LEVEL)
+    guards: list[Guard] = []
+    if at is None:
+        to_shelf = units - sum(pools.values())
+        guards += [InRange("free")] * unreserved + [InRange("shelf")] * (to_shelf < 0)
+        guards += [InPool(name) for name, change in pools.items() if change < 0]
+        guards += [InRange("on_hand")] * (units < min(to_shelf, 0))  # pools can be counted above `onHand`
+    else:
+        pools = {name: max(change, -level.pools.get(name, 0)) for name, change in pools.items()}
+        if is_counted(place, at, state):
+            units = 0
+        elif units:
+            guards.append(NotCountedSince(at))
+    pools = {name: change for name, change in pools.items() if change}
+    change = change_of(on_hand=units, available=units - sum(pools.values()))
+    opens = units > 0 or (at is not None and level is NEW_LEVEL and bool(units or pools))
+    move = Move(place, change, tuple(guards), opens, pools=pools)
+    require_few_pools(move, level)
+    return move
+
+
+def require_few_pools(move: Move, level: Level) -> None:
+    if move.pools and len(move.pools_after(level)) > max(MAX_POOLS, len(level.pools)):
+        raise TooLarge(f"a level can have {MAX_POOLS} pools", [ProblemLine(*move.place)])

@@ -1,0 +1,64 @@
+"""The decision that moves units between locations: unreserved ones, or a reservation's."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from earmark_service.api import commands
+from earmark_service.api.answers import StockReport
+from earmark_service.api.commands import ItemLine, PartLine
+from earmark_service.api.numbers import Number
+from earmark_service.api.problems import ExceedsReservation
+from earmark_service.domain.decisions import decision
+from earmark_service.domain.draft import Draft
+from earmark_service.domain.editing import OPEN, find, require_quantities, require_status, shares_of
+from earmark_service.domain.movements import movement, past_time
+from earmark_service.domain.plan import Move, Plan
+from earmark_service.domain.state import State
+from earmark_service.domain.stock import read_levels, reporting, require_line_places
+
+
+@decision
+def transfer(command: commands.Transfer, state: State) -> Plan:
+    at, lines = past_time(command.at, "at", state), command.lines or ()
+    if command.reservation_id is not None:
+        return _with_reservation(command, Draft(find(command.reservation_id, state), state, at), at, state)
+    quantities = summed(lines)
+    levels = read_levels(state, [(item, end) for item in quantities for end in (command.source, command.to)])
+    require_line_places(state, lines, levels, quantity="quantity")
+    moves = []
+    for item_id, units in quantities.items():
+        moves.append(movement((item_id, command.source), -units, at, state, unreserved=True))
+        moves.append(movement((item_id, command.to), units, at, state))
+    return reporting(moves, levels, at, state)
+
+
+def summed(lines: Sequence[ItemLine]) -> dict[str, Number]:
+    quantities: dict[str, Number] = defaultdict(int)
+    for line in lines:
+        quantities[line.item_id] += line.quantity
+    return dict(quantities)
+
+
+def _with_reservation(command: commands.Transfer, draft: Draft, at: int | None, state: State) -> Plan:
+    require_status(draft.before, command.type, OPEN)
+    source = command.source
+    lines = [PartLine(line.item_id, quantity=line.quantity, location=source) for line in command.lines or ()]
+    require_quantities(lines, state)
+    matched = shares_of(draft, lines, "reserved", lambda each: each.reserved * (each.location == source))
+    shares = [(allocation, units) for allocation, units, _ in matched] or [
+        (each, each.ready) for each in draft.allocations.values() if each.location == source and each.ready
+    ]
+    if not shares:
+        raise ExceedsReservation(f"nothing is ready at {source}")
+    items = {item_id: None for allocation, _ in shares for (item_id, _), _ in allocation.stock(1)}
+    levels = read_levels(state, [(item_id, end) for item_id in items for end in (source, command.to)])
+    for allocation, units in shares:
+        draft.transfer(allocation, units, command.to)
+    edit = draft.plan()
+    stock = reporting([each for each in edit.writes if type(each) is Move], levels, at, state)
+    assert isinstance(stock.answer, StockReport)
+    others = [each for each in edit.writes if type(each) is not Move]
+    answer = replace(stock.answer, reservation=draft.reservation.answer())
+    return Plan(answer, [*stock.writes, *others], edit.subject)
