@@ -6,7 +6,7 @@ STAGE ?= dev
 OUTPUTS := build/outputs.$(STAGE).json
 CDK := $(BIN)/python -m earmark.local.cdk
 
-.PHONY: demo serve test check bench lock synth bootstrap deploy destroy smoke rehearse
+.PHONY: demo serve test check bench lock synth bootstrap deploy destroy smoke rehearse restarts
 
 demo: $(READY)
 	@$(BIN)/earmark demo
@@ -44,6 +44,9 @@ smoke: $(READY)
 
 rehearse: $(READY)
 	$(BIN)/python -m tests.infrastructure.rehearsal
+
+restarts: $(READY)
+	$(BIN)/python -m tests.local.restarts
 
 lock: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

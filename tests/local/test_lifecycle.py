@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from earmark.local import LocalError
 from earmark.local.emulator import emulator
 from earmark.local.serve import serve
 from tests.infrastructure.smoke import eventually
-from tests.support.serving import serving
+from tests.support.serving import heed_hangups, serving
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="finds processes in /proc")
 
@@ -43,7 +42,7 @@ def test_serve_ignores_the_users_account_is_found_by_default_and_leaves_nothing(
     tmp_path, scratch, monkeypatch
 ):
     users = {"AWS_PROFILE": "production", "AWS_SECRET_ACCESS_KEY": "users-secret", "AWS_REGION": "eu-west-1"}
-    with serving(tmp_path, TMPDIR=str(scratch), **users) as started:
+    with serving(tmp_path, "--temporary", TMPDIR=str(scratch), **users) as started:
         for name, value in (users | {"XDG_STATE_HOME": str(started.state)}).items():
             monkeypatch.setenv(name, value)
         stack = Stack.find()
@@ -61,7 +60,7 @@ def test_serve_ignores_the_users_account_is_found_by_default_and_leaves_nothing(
 
     eventually(lambda: not _working_in(scratch))
     assert not list(scratch.iterdir())
-    assert not started.outputs.exists()
+    assert not started.outputs.exists() and not (tmp_path / ".earmark").exists()
     with pytest.raises(StackNotFound):
         Stack.find()
 
@@ -70,11 +69,10 @@ def test_serve_ignores_the_users_account_is_found_by_default_and_leaves_nothing(
 @pytest.mark.parametrize(
     ("how", "status"), [(signal.SIGINT, 0), (signal.SIGHUP, 0), (signal.SIGKILL, -signal.SIGKILL)]
 )
-def test_stopping_serve_while_it_starts_leaves_no_process(scratch, how, status):
+def test_stopping_serve_while_it_starts_leaves_no_process(tmp_path, scratch, how, status):
     command = [sys.executable, "-m", "earmark", "serve", "--port", "0"]
-    heed_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     environment = os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen(command, env=environment, preexec_fn=heed_hangups) as process:
+    with subprocess.Popen(command, env=environment, cwd=tmp_path, preexec_fn=heed_hangups) as process:
         eventually(lambda: len(_working_in(scratch)) >= 2)
         process.send_signal(how)
         assert process.wait() == status
@@ -85,14 +83,14 @@ def test_a_port_that_is_taken_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(LocalError, match=f"port {port}: address already in use.*--port"):
-            serve(port, None)
+            serve(port, None, None)
 
 
 def test_a_real_stacks_outputs_file_is_not_overwritten(tmp_path):
     outputs = tmp_path / "outputs.json"
     outputs.write_text('{"Earmark-prod": {}}')
     with pytest.raises(LocalError, match="was not written by `earmark serve`"):
-        serve(0, outputs)
+        serve(0, outputs, None)
     assert outputs.read_text() == '{"Earmark-prod": {}}'
 
 

@@ -1,6 +1,7 @@
 """`earmark serve` as a user starts it: in a process of its own."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,12 +16,25 @@ class Serve(NamedTuple):
     banner: str
 
 
+def heed_hangups():
+    """The tests may run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @contextmanager
-def serving(folder, **environment):
+def serving(folder, *options, **environment):
+    """It works in `folder`, so by default it keeps its data there."""
     outputs, state = folder / "outputs.json", folder / "state"
     command = [Path(sys.executable).with_name("earmark"), "serve", "--port", "0", "--outputs-file", outputs]
     environment = os.environ | {"XDG_STATE_HOME": str(state)} | environment
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        [*command, *options],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=environment,
+        cwd=folder,
+        preexec_fn=heed_hangups,
+    ) as process:
         try:
             banner = ""
             while "Ctrl-C" not in banner:

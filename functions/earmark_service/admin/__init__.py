@@ -8,6 +8,7 @@ from earmark_service.admin.export import records
 from earmark_service.admin.reader import Reader, connect
 from earmark_service.admin.repairs import repair
 from earmark_service.admin.report import WAIT_SECONDS, Drift, Report
+from earmark_service.admin.unfinished import finish_commands
 from earmark_service.admin.upgrading import UpgradeUnfinished, upgrade
 from earmark_service.store.dynamo import Dynamo
 
@@ -20,6 +21,7 @@ __all__ = [
     "UpgradeUnfinished",
     "audit",
     "connect",
+    "finish_commands",
     "records",
     "repair",
     "upgrade",

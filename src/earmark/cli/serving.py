@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from earmark.cli.failures import reported
+from earmark.cli.failures import ExitCode, Failure, reported
+
+_DEFAULT_FOLDER = Path(".earmark")
 
 
 def serve(
@@ -13,9 +15,15 @@ def serve(
     outputs_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the stack's outputs here once all is ready.")
     ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the data in this folder. By default, ./.earmark.")
+    ] = None,
+    temporary: Annotated[bool, typer.Option("--temporary", help="Start empty, and keep nothing.")] = False,
 ) -> None:
     """Run the whole stack on this machine, on an emulator."""
     with reported():
         from earmark.local.serve import serve
 
-        serve(port, outputs_file)
+        if data and temporary:
+            raise Failure("Give --data or --temporary, not both.", ExitCode.INVALID)
+        serve(port, outputs_file, None if temporary else data or _DEFAULT_FOLDER)

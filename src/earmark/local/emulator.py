@@ -1,5 +1,6 @@
 """Starting and stopping ministack, in a process that knows nothing of the user's AWS account."""
 
+import json
 import os
 import signal
 import socket
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -31,7 +32,7 @@ _INHERITED = (
     "PYTHONPATH",
     "XDG_CACHE_HOME",
 )
-_STOP_SECONDS = 5  # enough to end the functions' processes one by one; then all are killed at once
+_STOP_SECONDS = 30  # for the last save, which takes well under one; then all is killed at once
 
 SAFE_ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": LOCAL_KEY,
@@ -53,6 +54,7 @@ class Emulator:
     folder: Path
     """Scratch space, removed with the emulator."""
     process: "subprocess.Popen[bytes]"
+    replies: IO[str]
 
     def aws(self, service: Any) -> Any:
         return local_session().client(service, endpoint_url=self.aws_url)
@@ -60,31 +62,47 @@ class Emulator:
     def expose(self, outputs: Outputs) -> Stack:
         """Answer at `api_url` with the API of the stack that has these outputs."""
         stack = Stack.from_outputs(outputs)
-        api_id = urlsplit(stack.api_url).netloc.partition(".")[0]
-        assert self.process.stdin
-        self.process.stdin.write(f"{api_id}\n".encode())
+        self.order("expose", urlsplit(stack.api_url).netloc.partition(".")[0])
         return msgspec.structs.replace(stack, api_url=self.api_url, aws_endpoint_url=self.aws_url)
+
+    def order(self, name: str, *arguments: object) -> None:
+        """Have the emulator's process do one of the things in `host.Orders`."""
+        assert self.process.stdin
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps([name, *arguments]).encode() + b"\n")
+        self.wait()
+
+    def wait(self) -> None:
+        """Until an order is done. If none was given, until the emulator fails."""
+        reply = self.replies.readline()
+        if cause := json.loads(reply) if reply else "The emulator stopped by itself.":
+            raise LocalError(cause)
 
 
 @contextmanager
-def emulator(port: int = 0) -> Iterator[Emulator]:
-    """An empty emulator. Its ports take connections at once, and answer when it has started."""
+def emulator(port: int = 0, lock: int | None = None) -> Iterator[Emulator]:
+    """An empty emulator. Its ports take connections at once, and answer when it has started.
+
+    It holds the descriptor `lock` open, so a data folder stays locked until its last save.
+    """
     if not all(map(find_spec, _NEEDED)):
         raise LocalError('The local run needs the `local` extra. In a checkout: pip install ".[local]"')
     with (
         tempfile.TemporaryDirectory(prefix="earmark-", ignore_cleanup_errors=True) as folder,
         _listen(port) as api,
         _listen(0) as aws,
+        _pipe() as (replies, replying),
     ):
         api_port, aws_port = api.getsockname()[1], aws.getsockname()[1]
-        fds = api.fileno(), aws.fileno()
+        fds = api.fileno(), aws.fileno(), replying.fileno(), *([] if lock is None else [lock])
         environment = _settings(aws_port, Path(folder))
-        with child("earmark.local.host", [*map(str, fds), folder], Path(folder), environment, fds) as process:
+        with child("earmark.local.host", [folder, *map(str, fds)], Path(folder), environment, fds) as process:
             api.close()  # so that calls fail, and do not hang, if the emulator dies
             aws.close()
+            replying.close()
             urls = f"http://{_LOOPBACK}:{api_port}", f"http://{_LOOPBACK}:{aws_port}"
             try:
-                yield Emulator(*urls, Path(folder), process)
+                yield Emulator(*urls, Path(folder), process, replies)
             finally:
                 with suppress(subprocess.TimeoutExpired):
                     process.communicate(timeout=_STOP_SECONDS)  # closes stdin
@@ -115,6 +133,13 @@ def child(
         finally:
             with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of a dead group
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def _pipe() -> Iterator[tuple[IO[str], IO[str]]]:
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as reader, os.fdopen(writing, "w") as writer:
+        yield reader, writer
 
 
 def _listen(port: int) -> socket.socket:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,45 +14,84 @@ from earmark.client.stack import Stack, serves_folder
 from earmark.local import LocalError
 from earmark.local.deploy import deploy
 from earmark.local.emulator import Emulator, emulator
+from earmark.local.folder import Folder, Save
+from earmark.local.reopening import reopen
 from earmark.local.stopping import signals_interrupt
 
 _BANNER = """\
 Earmark is ready at {api_url}
   Try it:  {api_url}/docs
   AWS:     {aws_endpoint_url} (emulated; access key test, Region {region})
-Its data lives in memory, and is gone when it stops. Press Ctrl-C to stop."""
+{data} Press Ctrl-C to stop."""
 
 
 @contextmanager
 def running(port: int = 0) -> Iterator[Stack]:
     """A new, empty stack. Other commands do not take it for the running `earmark serve`."""
     with emulator(port) as host:
-        yield _start(host)
+        yield _start(host, None)
 
 
-def serve(port: int, outputs_file: Path | None) -> None:
-    """Run a stack until a signal ends it. `outputs_file` exists only while it is ready."""
-    with suppress(KeyboardInterrupt), signals_interrupt(), emulator(port) as host, ExitStack() as files:
+def serve(port: int, outputs_file: Path | None, data: Path | None) -> None:
+    """Run a stack until a signal ends it, keeping its data in the folder `data`, if there is one.
+
+    `outputs_file` exists only while it is ready.
+    """
+    folder = Folder(data) if data else None
+    with (
+        suppress(KeyboardInterrupt),
+        signals_interrupt(once=True),
+        folder.locked() if folder else nullcontext() as lock,
+        ExitStack() as after_stopping,
+        emulator(port, lock) as host,
+        ExitStack() as files,
+    ):
         if outputs_file:
             _clear(outputs_file)
         print("Starting Earmark...", flush=True)
-        stack = _start(host)
+        about_data = _about(folder)
+        stack = _start(host, folder)
         with suppress(LocalError):  # with a read-only home, commands need --outputs-file
             name = f"serve-{urlsplit(stack.api_url).port}.json"
             files.enter_context(_published(stack, serves_folder() / name))
         if outputs_file:
             files.enter_context(_published(stack, outputs_file))
-        print(
-            _BANNER.format(api_url=stack.api_url, aws_endpoint_url=host.aws_url, region=stack.region),
-            flush=True,
-        )
-        host.process.wait()
-        raise LocalError("The emulator stopped by itself.")
+        with suppress(KeyboardInterrupt):
+            banner = _BANNER.format(
+                api_url=stack.api_url, aws_endpoint_url=host.aws_url, region=stack.region, data=about_data
+            )
+            print(banner, flush=True)
+            host.wait()
+        if folder:
+            after_stopping.callback(_require_final_save, folder)
 
 
-def _start(host: Emulator) -> Stack:
+def _about(folder: Folder | None) -> str:
+    if folder is None:
+        return "Its data lives in memory, and is gone when it stops."
+    kept, save = f"Its data is kept in {folder.path}.", folder.last_save()
+    if save is None or save.is_final:
+        return kept
+    return (
+        f"The last run was cut off. It opens as it was at {_time(save)}, and anything later is lost.\n{kept}"
+    )
+
+
+def _require_final_save(folder: Folder) -> None:
+    if (save := folder.last_save()) and not save.is_final:
+        raise LocalError(f"The last save failed. {folder.path} has the data as it was at {_time(save)}.")
+
+
+def _time(save: Save) -> str:
+    return f"{datetime.fromtimestamp(save.at_seconds, UTC).astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _start(host: Emulator, folder: Folder | None) -> Stack:
     try:
-        stack = host.expose(deploy(host))
+        outputs = deploy(host)
+        if folder:
+            reopen(host, outputs, folder)
+        stack = host.expose(outputs)
         answer = httpx.get(f"{stack.api_url}/stock", timeout=60, trust_env=False)  # also the cold start
     except (BotoCoreError, httpx.TransportError) as error:
         raise LocalError(f"The emulator did not answer: {error}") from None
