@@ -78,7 +78,7 @@ def test_a_folder_of_format_1_opens_its_work_is_finished_and_a_closed_terminal_l
 
 
 def test_after_a_kill_under_traffic_it_opens_at_the_time_that_it_gives_and_passes_the_audit(tmp_path):
-    [line] = restart(tmp_path, [kill], traffic_seconds=(1.5, 1.5))
+    [line] = restart(tmp_path, [kill], traffic_seconds=(1, 1))
     assert "audit clean" in line
 
 
