@@ -16,6 +16,7 @@ from earmark.cli import (
     rules,
     serving,
     showcase,
+    stock_export,
     stock_files,
 )
 from earmark.cli.context import with_context
@@ -81,7 +82,7 @@ stock.command("transfer")(with_context(levels.transfer))
 stock.command("remove")(with_context(levels.remove))
 stock.command("configure")(with_context(rules.configure))
 stock.command("import")(with_context(stock_files.import_))
-stock.command("export")(with_context(stock_files.export))
+stock.command("export")(with_context(stock_export.export))
 
 delivery.command("show")(with_context(deliveries.show))
 delivery.command("expect")(with_context(deliveries.expect))

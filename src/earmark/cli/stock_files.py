@@ -1,7 +1,5 @@
-"""`earmark stock import` and `earmark stock export`, and what all commands on files share."""
+"""`earmark stock import`, and what all commands on files share."""
 
-import io
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -83,29 +81,6 @@ def import_(
     else:
         ask(reasons)
         _apply(job, file, context.as_json)
-
-
-def export(
-    context: Context,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, standard output.")
-    ] = None,
-    location: Annotated[str | None, typer.Option(metavar="NAME", help="By default, everywhere.")] = None,
-) -> None:
-    """Write what is on hand as CSV that imports back."""
-    from earmark.files.stock_file import write_stock_file
-
-    if context.as_json:
-        raise InvalidRequest("`stock export` writes CSV; for JSON use `stock show --json` or `export`")
-    text = io.StringIO()  # a read that fails midway must not leave half a file to be imported
-    levels = patient_client(context).stock(location=location)
-    count = write_stock_file(with_progress("Reading stock", levels), text)
-    if output is None:
-        sys.stdout.buffer.write(text.getvalue().encode())
-        sys.stdout.buffer.flush()
-    else:
-        output.write_text(text.getvalue(), encoding="utf-8-sig")  # Excel needs the mark to read UTF-8
-        note(f"Wrote {count:,} levels to {output}.")
 
 
 def patient_client(context: Context) -> "Client":

@@ -1,13 +1,10 @@
 """Stock files: plain ones and those of Shopify, Magento and WooCommerce in, and a plain one out."""
 
-import csv
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
-from earmark.files.cells import SKU, TEXT_MARK, is_total, marked, read_number, read_sku, unmarked, written
+from earmark.files.cells import SKU, TEXT_MARK, is_total, read_number, read_sku, unmarked
 from earmark.files.table import (
     DEFAULT_ENCODING,
     BadFile,
@@ -19,7 +16,6 @@ from earmark.files.table import (
     open_table,
     quoted,
 )
-from earmark_service.api.answers import Level
 from earmark_service.api.fields import DEFAULT_LOCATION, Place, clean_location
 from earmark_service.api.numbers import Number
 
@@ -98,21 +94,6 @@ def read_stock_file(
     if file.skipped and not file.entries:
         raise BadFile("No row has both a SKU and a quantity:", file.skipped)
     return file
-
-
-def write_stock_file(levels: Iterable[Level], file: TextIO) -> int:
-    """Write what is on hand, by item and location. Returns how many levels there were."""
-    rows = sorted((level.item_id, level.location, level.on_hand) for level in levels)
-    spellings = Counter(loosely(location) for location in {row[1] for row in rows})
-    # Text is quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name.
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    file.write("sku,location,quantity\n")
-    for item_id, location, on_hand in rows:
-        has_lookalike = spellings[loosely(location)] > 1  # unmarked, an import would take it for a slip
-        writer.writerow(
-            (marked(item_id), TEXT_MARK + location if has_lookalike else marked(location), written(on_hand))
-        )
-    return len(rows)
 
 
 class _Layout:
