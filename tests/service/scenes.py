@@ -1,6 +1,6 @@
 """Short ways to set a scene in a shop, and to look at it afterwards."""
 
-from earmark_service.api.fields import to_time
+from earmark_service.api.fields import DAY, to_time
 from tests.support.faults import after, inject
 from tests.support.shop import lines
 
@@ -83,3 +83,51 @@ def held(reply):
 def offered(shop, item, **query):
     [found] = shop.get("/availability", itemId=item, **query).body["items"]
     return found["available"]
+
+
+def level(shop, item, location="default"):
+    [found] = shop.get("/stock", itemId=item, location=location).body["levels"]
+    return found
+
+
+def pool(shop, item, quantity, **ends):
+    return shop.post("/stock/pools", {"lines": [{"itemId": item, "quantity": quantity} | ends]})
+
+
+def in_days(shop, days):
+    return rfc3339(shop.clock.micros + int(days * DAY))
+
+
+def expect(shop, id, basket, days=7, key=None, **fields):
+    body = {"id": id, "lines": lines(basket), "expectedAt": in_days(shop, days)}
+    return shop.post("/deliveries", body | fields, key)
+
+
+def receive(shop, id, basket=None, key=None, **fields):
+    return shop.post(f"/deliveries/{id}/receive", fields | ({"lines": lines(basket)} if basket else {}), key)
+
+
+def preorder(shop, id, basket, days=30, **fields):
+    return shop.reserve(id, basket, arrivingBy=in_days(shop, days), holdSeconds=30 * 86_400, **fields)
+
+
+def record(shop, id, basket, **fields):
+    return shop.post("/orders", {"id": id, "lines": lines(basket)} | fields)
+
+
+def waiting(shop, *ids):
+    """The waiting units of each reservation."""
+    return [sum(n["waiting"] for n in shop.get(f"/reservations/{id}").body["lines"]) for id in ids]
+
+
+def settle(shop):
+    """Run the stream consumer and the jobs that it sends, until both are done. Gives the events."""
+    events = shop.drain()
+    while shop.queues.messages["JOBS_QUEUE_URL"]:
+        shop.run_due_jobs()
+        events += shop.drain()
+    return events
+
+
+def named(events, name):
+    return [detail for each, detail in events if each == name]

@@ -7,7 +7,7 @@ import pytest
 
 from earmark_service.api.operations import COMMANDS, ROUTES
 from earmark_service.runtime.telemetry import logger
-from tests.service.scenes import entitle, stored
+from tests.service.scenes import entitle, expect, stored
 from tests.support.by_hand import put, row
 from tests.support.faults import aws_error, inject, raising
 from tests.support.payloads import context, sqs_message
@@ -22,6 +22,12 @@ BODIES = {
     "fulfill": {"id": "held", "lines": ONE},
     "cancel": {"id": "held", "lines": ONE},
     "return": {"id": "shipped", "lines": ONE},
+    "record": {"id": "new", "lines": ONE},
+    "expectDelivery": {"id": "new", "lines": ONE, "expectedAt": "2040-01-01T00:00:00Z"},
+    "reviseDelivery": {"id": "due", "lines": ONE},
+    "receiveDelivery": {"id": "due", "lines": ONE},
+    "closeDelivery": {"id": "due"},
+    "pool": {"lines": [{"itemId": "MUG", "quantity": 1, "toPool": "damaged"}]},
     "count": {"lines": lines({"MUG": 9}, "onHand")},
     "adjust": {"lines": lines({"MUG": 1}, "delta")},
     "transfer": {"from": "default", "to": "york", "lines": ONE},
@@ -43,6 +49,7 @@ def _scene(shop):
     shop.reserve("shipped", {"MUG": 3})
     shop.act("shipped", "fulfill")
     entitle(shop, "grant", "ann", "club")
+    expect(shop, "due", {"MUG": 3})
     shop.streams.take()
 
 
@@ -71,7 +78,7 @@ def test_every_command_applies_once_under_one_key_through_every_door(shop, type,
     state = stored(shop)
     assert run(shop, False, job(type)) == run(shop, True, job(type)) == []
     replay = by_http(shop, type)
-    assert (replay.status, replay.replayed) == (201 if type == "reserve" else 200, True)
+    assert (replay.status, replay.replayed) == (201 if BODIES[type].get("id") == "new" else 200, True)
     if first_door == "http":
         assert (first.body, first.transaction_id, first.replayed) == (
             replay.body,

@@ -50,7 +50,7 @@ COMMANDS = {
     "POST /reservations/r/cancel": ({"lines": [ONE]}, EXISTING, LINE | {"shipFrom": ["york"]}),
     "POST /reservations/r/return": (
         {"lines": [ONE]},
-        EXISTING | {"lines": BAD_LINES + REQUIRED, "restock": [0, "false", None]},
+        EXISTING | {"lines": BAD_LINES + REQUIRED, "restock": [0, "false"], "reship": [0, None]},
         LINE | {"restockAt": BAD_LOCATIONS},
     ),
     "POST /stock/counts": (
@@ -65,7 +65,7 @@ COMMANDS = {
                 "1969-01-01T00:00:00Z",
             ]
         },
-        {"location": BAD_LOCATIONS, "onHand": BAD_UNITS + REQUIRED, "expectedOnHand": [*NOT_NUMBERS, -1]},
+        {"location": BAD_LOCATIONS, "onHand": BAD_UNITS + REQUIRED, "expectedOnHand": NOT_NUMBERS},
     ),
     "POST /stock/adjustments": (
         {"lines": [{"itemId": "MUG", "delta": 1}]},

@@ -24,6 +24,7 @@ from earmark_service.store.level_writes import apply_move
 from earmark_service.store.schema import IDEMPOTENCY
 from earmark_service.store.stamps import Stamper
 from earmark_service.store.updates import Marking
+from tests.service.scenes import expect, pool, preorder, receive, rfc3339, waiting
 from tests.support.faults import heat
 from tests.support.shop import Shop, lines
 
@@ -108,6 +109,18 @@ def tour(shop):
     assert shop.count({"i0": 2}).status == 200
     shop.post("/locations/groups", {"name": "web", "locations": []})
     assert shop.get("/locations").body == {"locations": ["default", "leeds", "york"], "groups": {}}
+
+    expect(shop, "po", {"DUE": 20})
+    heat(shop, "DUE", "d1", arrivingBy="2040-01-01T00:00:00Z")
+    preorder(shop, "d2", {"DUE": 1})
+    receive(shop, "po", {"DUE": 1}, at=rfc3339(shop.clock.now()))
+    assert shop.act("d2", "fulfill").code == "insufficient_stock"
+    assert (
+        shop.jobs({"type": "serveQueue", "idempotencyKey": "k", "itemId": "DUE", "location": "default"}) == []
+    )
+    assert waiting(shop, "d1", "d2") == [0, 1]
+    pool(shop, "i0", 1, toPool="ebay")
+    assert shop.reserve("pooled", {"i0": 1}, pool="ebay").status == 201
 
     records = list(moto_stream_records(shop))
     assert shop.consume(records[:1]) == []

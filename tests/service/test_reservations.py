@@ -25,7 +25,7 @@ def test_a_reservation_answers_with_its_basket_and_deadline(shop):
         "status": "held",
         "expiresAt": reply.body["expiresAt"],
         "version": 1,
-        "lines": [line | {"fulfilled": 0, "returned": 0, "cancelled": 0}],
+        "lines": [line | {"fulfilled": 0, "returned": 0, "cancelled": 0, "waiting": 0}],
         "reference": None,
         "createdAt": reply.body["createdAt"],
         "updatedAt": reply.body["createdAt"],

@@ -24,7 +24,7 @@ def test_an_omitted_rule_stays_and_null_clears_it(shop):
     here |= {"parts": None, "tracked": True, "decimals": None, "onSale": True}
     configure(shop, "MUG", **level)
     assert configure(shop, "MUG", **item).body == here | level | item
-    figures = {"onHand": 20, "reserved": 0, "available": 23}
+    figures = {"onHand": 20, "reserved": 0, "available": 23, "pools": {}, "waiting": 0, "incoming": 0}
     assert shop.get("/stock", itemId="MUG").body["levels"] == [here | figures | level | item]
     nulls = dict.fromkeys(level | item)
     assert configure(shop, "MUG", **nulls).body == here | nulls | {"safetyStock": 0, "backorderLimit": 0}

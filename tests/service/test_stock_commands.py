@@ -106,7 +106,7 @@ def test_a_feed_is_busy_until_the_ledger_has_the_movements_since(shop):
     ship(shop, "r", {"MUG": 3})
     assert shop.count({"MUG": 2}, key="k", asOf=taken).code == "busy"
     shop.drain()
-    assert results(shop.count({"MUG": 2}, key="k", asOf=taken)) == [("applied", 0)]
+    assert results(shop.count({"MUG": 2}, key="k", asOf=taken)) == [("applied", -1)]
 
 
 def test_a_feed_that_was_applied_is_replayed_without_waiting_for_the_ledger(shop):

@@ -92,7 +92,7 @@ def as_format_1_left_it(shop):
     [image] = [each for each in shop.rows("Claims") if "work" in each]
     work = from_image(image, WorkRow).decode()
     moves = [["Move", m.place, m.change["reserved"], 0, None, m.change["on_hand"]] for m in work.first_pass]
-    cart = msgspec.structs.asdict(work.reservation) | {"lines": json.loads(work.reservation.lines)}
+    cart = msgspec.structs.asdict(work.subject) | {"lines": json.loads(work.subject.lines)}
     note = zlib.compress(msgspec.msgpack.encode([moves, [], cart]))
     put(shop, "Claims", {"id": image["id"], "note": {"B": note}})
     [key] = [each for each in shop.rows("Idempotency") if "step" in each]

@@ -9,6 +9,7 @@ from jsonschema import Draft202012Validator
 from earmark.following import DETAILS
 from earmark_service.api.problems import Busy
 from earmark_service.reporting.publish import EventRejected
+from tests.service.scenes import expect, pool, receive, record, settle
 from tests.support import by_hand
 from tests.support.faults import FOR_EVER, aws_error, heat, inject, is_spread, raising
 from tests.support.payloads import CALLER
@@ -108,7 +109,15 @@ def test_every_kind_of_event_fits_the_published_schema(shop):
     shop.count({"CUP": 0})
     shop.post("/stock/removals", {"lines": [{"itemId": "CUP"}]})
     shop.post("/locations/groups", {"name": "web", "locations": ["leeds"]})
-    events = shop.drain()
+    expect(shop, "po", {"POT": 2})
+    shop.post("/deliveries/po", {"lines": lines({"POT": 4})}, method="PATCH")
+    record(shop, "promised", {"POT": 2})
+    receive(shop, "po", {"POT": 1})
+    events = settle(shop)
+    shop.post("/deliveries/po/close")
+    receive(shop, "po", {"POT": 2})
+    pool(shop, "POT", 1, toPool="damaged")
+    events += settle(shop)
     assert {name for name, _ in events} == DETAILS.keys()
     validator = Draft202012Validator(json.loads(SCHEMA.read_text(encoding="utf-8")))
     for name, detail in events:

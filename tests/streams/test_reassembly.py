@@ -19,7 +19,7 @@ from tests.support.shop import lines
 pytestmark = pytest.mark.usefixtures("small_steps")
 
 ITEMS = [f"I{number}" for number in range(7)]
-ALERTS = {"StockLow", "StockOut", "StockBack"}
+ALERTS = {"StockLow", "StockOut", "StockBack", "StockOversold"}
 
 
 def stock_up(shop):
