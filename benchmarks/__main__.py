@@ -12,7 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from earmark.files.table import BadFile
+from earmark.files.remarks import BadFile
 from earmark.local.emulator import SAFE_ENVIRONMENT
 
 PARTS = ("handlers", "memory", "costs", "routing", "tools", "flash_sale")

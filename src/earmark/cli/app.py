@@ -12,12 +12,13 @@ from earmark.cli import (
     levels,
     locations,
     operations,
+    orders_import,
     reservations,
     rules,
     serving,
     showcase,
     stock_export,
-    stock_files,
+    stock_import,
 )
 from earmark.cli.context import with_context
 
@@ -29,7 +30,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 stock = typer.Typer(help="Read and keep the stock.", no_args_is_help=True)
+orders = typer.Typer(help="Bring in orders that were taken elsewhere.", no_args_is_help=True)
 delivery = typer.Typer(help="Follow stock that is on its way.", no_args_is_help=True)
+orders = typer.Typer(help="Bring in orders that were taken elsewhere.", no_args_is_help=True)
 
 
 def _print_version(wanted: bool) -> None:
@@ -81,7 +84,7 @@ stock.command("pool")(with_context(levels.pool))
 stock.command("transfer")(with_context(levels.transfer))
 stock.command("remove")(with_context(levels.remove))
 stock.command("configure")(with_context(rules.configure))
-stock.command("import")(with_context(stock_files.import_))
+stock.command("import")(with_context(stock_import.import_))
 stock.command("export")(with_context(stock_export.export))
 
 delivery.command("show")(with_context(deliveries.show))
@@ -90,5 +93,8 @@ delivery.command("revise")(with_context(deliveries.revise))
 delivery.command("receive")(with_context(deliveries.receive))
 delivery.command("close")(with_context(deliveries.close))
 
+orders.command("import")(with_context(orders_import.import_))
+
 app.add_typer(stock, name="stock")
+app.add_typer(orders, name="orders")
 app.add_typer(delivery, name="delivery")

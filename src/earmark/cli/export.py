@@ -4,8 +4,8 @@ import sys
 
 from earmark.cli.context import Context
 from earmark.cli.failures import Failure
+from earmark.cli.files import with_progress
 from earmark.cli.output import print_json
-from earmark.cli.stock_files import with_progress
 
 
 def export(context: Context) -> None:

@@ -26,6 +26,7 @@ class ExitCode(IntEnum):
     REFUSED = 3
     NOT_FOUND = 4
     UNKNOWN = 5
+    LEFT_OUT = 6
 
 
 class Failure(Exception):

@@ -1,16 +1,16 @@
 """`earmark demo` and `earmark replay`."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from earmark.cli.context import Context
+from earmark.cli import files
 from earmark.cli.failures import Failure, reported
 from earmark.cli.output import note, print_json, progress, say
-from earmark.cli.stock_files import Encoding, Heading, file_faults, note_skipped, patient_client
-from earmark.files.table import DEFAULT_ENCODING
+from earmark.files.remarks import grouped
 from earmark_service.api.problems import InvalidRequest
 
 if TYPE_CHECKING:
@@ -44,42 +44,39 @@ def show_scenes(scenes: Iterable["Scene"]) -> None:
         raise Failure(f"{wrong} of these results should not have happened.")
 
 
-def replay(
-    context: Context,
-    path: Annotated[Path, typer.Argument(metavar="ORDERS", help="A CSV file of order, sku and quantity.")],
+@dataclass
+class Replaying(files.Reading):
+    order_column: files.Heading = None
     stock: Annotated[
         float, typer.Option(metavar="SHARE", help="How much of each item's demand to stock.")
-    ] = 1.0,
-    buyers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="How many order at once.")] = 8,
-    encoding: Encoding = DEFAULT_ENCODING,
-    order_column: Heading = None,
-    sku_column: Heading = None,
-    quantity_column: Heading = None,
+    ] = 1.0
+    buyers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="How many order at once.")] = 8
+
+
+def replay(
+    context: Replaying,
+    path: Annotated[Path, typer.Argument(metavar="ORDERS", help="A file of order, sku and quantity.")],
 ) -> None:
     """Send a file of orders, and check the stock that is left.
 
     It stocks the file's items first, and sends several orders at once.
     """
     from earmark.files import replay as replaying
-    from earmark.files.orders_file import read_orders_file
+    from earmark.files.orders_file import OrdersReading, read_orders_file
 
-    if not 0 <= stock <= _MAX_SHARE:
+    if not 0 <= context.stock <= _MAX_SHARE:
         raise InvalidRequest(f"--stock takes a share from 0 to {_MAX_SHARE:,}, such as 0.8")
-    with file_faults():
-        file = read_orders_file(
-            path,
-            encoding=encoding,
-            order_column=order_column,
-            sku_column=sku_column,
-            quantity_column=quantity_column,
-        )
-        note_skipped(file.skipped)
-        sales = file.sales.values()
-        lines, demand = sum(map(len, sales)), replaying.demand_of(sales)
+    with context.faults("replay", path):
+        file = read_orders_file(files.source(path), context.options(OrdersReading))
+        sales = file.sales
+        for line in grouped({"Skipped": file.skipped}):
+            note(line)
+        lines, demand = sum(map(len, sales.values())), replaying.demand_of(sales.values())
         note(f"Read {len(sales):,} sales: {lines:,} lines, {len(demand):,} items, {demand.total():,} units.")
-        if file.others:
-            note(f"Left out {file.others:,} cancellations and adjustments.")
-        result = replaying.replay(patient_client(context), file.sales, stock, buyers, progress)
+        if others := sum(1 for order in file.orders.values() if order.lines) - len(sales):
+            note(f"Left out {others:,} cancellations and adjustments.")
+        client = files.patient_client(context)
+        result = replaying.replay(client, sales, context.stock, context.buyers, progress)
     if context.as_json:
         print_json(result)
     else:

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from earmark.cli.context import Context
+from earmark.cli.files import patient_client, with_progress
 from earmark.cli.output import note
-from earmark.cli.stock_files import patient_client, with_progress
 from earmark_service.api.problems import InvalidRequest
 
 

@@ -3,24 +3,30 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
+from earmark.client import wire
 from earmark.client.methods import Client
 from earmark_service.api.answers import Item, Level
 from earmark_service.api.batching import batches
 from earmark_service.api.commands import CountLine
 from earmark_service.api.fields import MAX_ITEMS_READ, MAX_STOCK_LINES, Place
-from earmark_service.api.queries import EVERYWHERE
+from earmark_service.api.queries import EVERYWHERE, GetStock
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
 """Given a description and a total, something to call with the work done."""
 
 WORKERS = 4  # few enough that sales keep most of a new table's capacity
+_PAGE = 500
 PATIENCE_SECONDS = 60.0  # no buyer is waiting, and a throttled table takes a while to grow
+
+
+def no_progress(description: str, total: int | None) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda done: None)
 
 
 def in_parallel(work: Callable[[T], R], tasks: Iterable[T], workers: int = WORKERS) -> list[R]:
@@ -36,6 +42,15 @@ def read_levels(client: Client, item_ids: Collection[str], progress: Progress) -
     """Every level of these items, wherever it is."""
     levels = _read(lambda ids: client.stock(ids, location=EVERYWHERE), item_ids, "Reading stock", progress)
     return {(level.item_id, level.location): level for level in levels}
+
+
+def read_all_levels(client: Client, progress: Progress) -> dict[Place, Level]:
+    levels = {}
+    with progress("Reading stock", None) as advance:
+        for page in client.pages(wire.query(GetStock, limit=_PAGE)):
+            levels.update({(level.item_id, level.location): level for level in page.levels})
+            advance(len(page.levels))
+    return levels
 
 
 def read_items(client: Client, item_ids: Collection[str], progress: Progress) -> list[Item]:

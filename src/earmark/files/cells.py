@@ -1,87 +1,89 @@
-"""Names and numbers, as spreadsheets write and read them. A cell that is unclear is a `ValueError`."""
+"""Names, as spreadsheets write and read them."""
 
 import re
-from decimal import Decimal
+import unicodedata
 
-from earmark.files.table import Column, loosely, quoted
-from earmark_service.api.fields import clean_name
-from earmark_service.api.numbers import MAX_DECIMALS, MAX_UNITS, Number, decimal_places, plain
+from earmark.files.remarks import Skip, Unusable, quoted
+from earmark_service.api.fields import clean_location, clean_name
 
-SKU = Column(
-    "sku",
-    ("sku", "item id", "stock code", "variant sku", "lineitem sku"),
-    last_resort=("item", "item code", "product code", "sku code"),
-)
 TEXT_MARK = "'"
 
-_TOTAL = re.compile("sum|(grand|sub)?totals?(items|units|stock|quantity|qty)?")
+_PUNCTUATION = re.compile(r"[\W_]+")
+_TOTAL = re.compile(r"\W*(sum|(grand|sub)?[\W_]*totals?[\W_]*(items|units|stock|quantity|qty)?)\W*", re.I)
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
-_SHORTENED = re.compile(r"\d[.,]\d+E\+\d\d")
+_SHORTENED = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 _SURVIVES_AS_A_NUMBER = re.compile(r"[1-9][0-9]{0,10}")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _READ_AS_A_VALUE = re.compile(
     rf"\W.*|true|false|(?=.*\d)([\W\de]|[ap]m|{_MONTH}\b|{_MONTH}\d)+", re.IGNORECASE
 )
-
-# Minus, apostrophe, three narrow or no-break spaces, and full-width digits. NFKC would read 10² as 102.
-_TO_ASCII = str.maketrans("\u2212\u2019\xa0\u2009\u202f", "-'   ") | {
-    0xFF10 + n: ord(str(n)) for n in range(10)
+_DECIMAL = re.compile(r"([0-9]+)(?:[.,]([0-9]+))?")
+_SUSPECTS = {
+    r"#(?:N/A|NV|[A-Z/0]+[!?])|NaN|NULL": "a spreadsheet's error",
+    r"[0-9]+[.,]0+": "a number with decimals added",
+    rf"\d\d?-{_MONTH}(?:-\d\d)?|\d\d?/\d\d?/\d{{4}}|\d{{4}}-[01]\d-[0-3]\d(?: [\d:]+)?": "a date",
+    r"(?:grand |sub-?)?total:? .*|.* (?:sub-?)?total:?": "a row of totals",
 }
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?(e[+-]?\d{1,3})?", re.IGNORECASE | re.ASCII)
+_SUSPECT = re.compile("|".join(f"({pattern})" for pattern in _SUSPECTS), re.IGNORECASE)
+
+
+def loosely(text: str) -> str:
+    """What is left of a heading or keyword without its letter case, spaces and punctuation."""
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text).casefold()) or text
+
+
+def is_marked(cell: str) -> bool:
+    """Whether it is written `'007` or `="007"`, which keeps a spreadsheet from changing it."""
+    return cell.startswith((TEXT_MARK, '="'))
 
 
 def unmarked(cell: str) -> str:
-    """A cell's text, without the `'` or `="..."` that keeps a spreadsheet from changing it."""
+    if not is_marked(cell):
+        return cell
     formula = _TEXT_FORMULA.fullmatch(cell)
     return (formula[1] if formula else cell.removeprefix(TEXT_MARK)).strip()
 
 
 def marked(name: str) -> str:
     """The cell that a spreadsheet neither runs nor turns into a number or date, and that reads back."""
-    at_risk = is_total(name) or (
-        _READ_AS_A_VALUE.fullmatch(name) and not _SURVIVES_AS_A_NUMBER.fullmatch(name)
-    )
-    return TEXT_MARK + name if at_risk else name
+    changes = _READ_AS_A_VALUE.fullmatch(name) and not _SURVIVES_AS_A_NUMBER.fullmatch(name)
+    return TEXT_MARK + name if changes or _TOTAL.fullmatch(name) or suspicion(name) else name
 
 
-def is_total(cell: str) -> bool:
-    return not cell.startswith(TEXT_MARK) and _TOTAL.fullmatch(loosely(cell)) is not None
+def suspicion(item_id: str) -> str | None:
+    """What a SKU looks like, if that is more likely than a new item."""
+    found = _SUSPECT.fullmatch(item_id)
+    return list(_SUSPECTS.values())[found.lastindex - 1] if found and found.lastindex else None
 
 
-def read_sku(cell: str) -> str:
+def likeness(item_id: str) -> str:
+    """The same for SKUs that differ only in letter case, or in zeros that a spreadsheet drops or adds."""
+    if number := _DECIMAL.fullmatch(item_id):
+        return f"{number[1].lstrip('0')}.{(number[2] or '').rstrip('0')}"
+    return item_id.casefold()
+
+
+def read_sku(cells: list[str]) -> str:
+    """The item that a row's SKU names, or that its cells name when joined by hyphens."""
+    cell = cells[0] if len(cells) == 1 else TEXT_MARK + "-".join(filter(None, map(unmarked, cells)))
+    if not unmarked(cell):
+        raise Skip("", "no SKU")
+    if not is_marked(cell) and _TOTAL.fullmatch(cell):
+        raise Skip(quoted(cell), "taken for a row of totals; if it is an item, write it with a leading '")
+    return read_code(cell, "SKU")
+
+
+def read_code(cell: str, role: str) -> str:
     if _SHORTENED.fullmatch(cell):
-        raise ValueError(f"a spreadsheet has shortened the SKU to {quoted(cell)}; format the column as text")
-    return clean_name(unmarked(cell), "sku")
+        raise Unusable(quoted(cell), f"a spreadsheet has shortened the {role}; format the column as text")
+    try:
+        return clean_name(unmarked(cell), role)
+    except ValueError as error:
+        raise Unusable(quoted(cell), str(error)) from None
 
 
-def written(number: Number) -> Number:
-    """A further zero keeps a figure such as 1.125 from being taken for thousands."""
-    return Decimal(f"{number}0") if _AMBIGUOUS.fullmatch(str(number)) else number
-
-
-def read_whole_number(cell: str) -> int:
-    if not isinstance(number := read_number(cell), int):
-        raise ValueError(f"{quoted(cell)} is not a whole number")
-    return number
-
-
-def read_number(cell: str) -> Number:
-    text = unmarked(cell).translate(_TO_ASCII)
-    if _AMBIGUOUS.fullmatch(text):
-        digits = re.sub("[.,]", "", text)
-        raise ValueError(f"{quoted(cell)} could be thousands or a decimal; write {digits} or {text}0")
-    if grouped := _GROUPED.fullmatch(text):
-        text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
-    parts = _NUMBER.fullmatch(text.replace(",", "."))
-    if parts is None:
-        raise ValueError(f"{quoted(cell)} is not a number")
-    number = Decimal(parts[0])
-    if number.copy_abs() > MAX_UNITS:
-        raise ValueError(f"{quoted(cell)} is beyond the limit of {MAX_UNITS:,}")
-    if decimal_places(number) > MAX_DECIMALS:
-        raise ValueError(f"{quoted(cell)} has more than {MAX_DECIMALS} decimal places")
-    if parts[1] and int(number.as_tuple().exponent) > 0:
-        raise ValueError(f"{quoted(cell)} may have been rounded; write it in full")
-    return plain(number)
+def read_location(cell: str) -> str:
+    try:
+        return clean_location(unmarked(cell))
+    except ValueError as error:
+        raise Unusable(quoted(cell), str(error)) from None

@@ -5,8 +5,8 @@ import io
 from collections import Counter
 from collections.abc import Iterable
 
-from earmark.files.cells import TEXT_MARK, marked, written
-from earmark.files.table import loosely
+from earmark.files.cells import TEXT_MARK, loosely, marked
+from earmark.files.figures import written
 from earmark_service.api.answers import Level
 from earmark_service.api.numbers import Number
 

@@ -1,209 +1,211 @@
-"""From a stock file to counts: check it against the stack, write down the plan, then carry that out.
+"""Importing a stock file: read it, check it against the stack, show what would change, and count.
 
-An import is a count as of the moment that it began, so the service keeps whatever ships while it runs.
-The plan stays on disk until it is done. A rerun sends the same commands under the same keys.
+    job = StockImport(client, data, Options(as_of=saved_at))  # writes nothing
+    job.preview
+    job.apply()
+
+An import is a count as of one time, so the service keeps whatever has moved since, and a rerun is safe.
 """
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
-import msgspec
+from msgspec import field
 
-from earmark.client import wire
 from earmark.client.methods import Client
-from earmark.client.stack import Stack, serves_folder
-from earmark.files.bulk import Progress, by_item, in_parallel, read_items, read_levels
-from earmark.files.stock_file import Entry, StockFile
-from earmark.files.table import BadFile, Remark, WrongStock, loosely, quoted
-from earmark_service.api.answers import Item, Level, StockLine
-from earmark_service.api.batching import batches
+from earmark.files import checking
+from earmark.files.bulk import Progress, by_item, in_parallel, no_progress
+from earmark.files.counting import Writer
+from earmark.files.remarks import BadFile, Remark, in_order
+from earmark.files.stock_file import Entry, read_stock_file
+from earmark.files.table import Reading, Source
+from earmark_service.api.answers import Level, Locations, StockLine
 from earmark_service.api.commands import CountLine
-from earmark_service.api.fields import MAX_CLOCK_LEAD, MAX_LOCATIONS, MAX_STOCK_LINES, Output, Place
-from earmark_service.api.numbers import Number, decimal_places, to_json
-from earmark_service.api.problems import InvalidRequest, TooLarge
+from earmark_service.api.fields import MAX_CLOCK_LEAD, Output, Place
+from earmark_service.api.numbers import MAX_UNITS, Number
 
-_CLOCK_SKEW = timedelta(microseconds=MAX_CLOCK_LEAD)
+_STALE = "the level has a later count, which stands; --as-of now would replace it"
 
 
-class Change(Output):
+@dataclass(frozen=True, kw_only=True)
+class Options(Reading):
+    as_of: datetime
+    """When the file was last saved, unless the user says when the stock was counted."""
+    reason: str = "import"
+    location: str | None = None
+    full: bool = False
+    rules: bool = False
+
+
+class Change(Output, omit_defaults=True, gc=False):
+    """`counted` is the file's figure. Whatever has moved since the file's time is applied on top."""
+
     item_id: str
     location: str
     before: Number | None
     counted: Number
+    pools: dict[str, Number] | None = None
+    rules: dict[str, Number | str] | None = None
 
 
-class Plan(msgspec.Struct):
-    id: str
-    reason: str
-    began: datetime
+class Report(Output, kw_only=True):
     as_of: datetime
-    changes: list[Change]
     unchanged: int
+    new_items: int
+    absent: int
+    """How many levels `full` sets to 0."""
+    skipped: list[Remark]
+    """Rows with nothing to count."""
+    left_out: list[Remark]
+    """Rows, or rules of theirs, that cannot be used."""
+    negative: list[Remark]
+    """Rows that count as 0."""
+    passed_over: list[str] = field(default_factory=list)
+    """The headings of columns that `rules` would read."""
 
 
-class Import:
-    """One file's import into one stack. Making it writes nothing. `groups` are the stack's."""
+class Preview(Report):
+    changes: list[Change]
 
+
+class Result(Report):
+    applied: int
+    configured: int
+    """How many levels had a rule set."""
+
+
+class StockImport:
     def __init__(
         self,
         client: Client,
-        stack: Stack,
-        file: StockFile,
-        reason: str,
-        as_of: datetime | None,
-        groups: Collection[str],
-        progress: Progress,
+        source: Source,
+        options: Options,
+        *,
+        known: Locations | None = None,
+        retention_days: int | None = None,
+        progress: Progress = no_progress,
     ) -> None:
-        self._client, self._groups, self._progress = client, groups, progress
-        self.locations: set[str] = set()
-        """Where the file's items already have levels. A resumed import does not look."""
-        self._journal = _journal_path(stack, file, as_of)
-        self.resumed = self._journal.exists()
-        if self.resumed:
-            self._text = self._journal.read_bytes()
-        else:
-            _check_time(as_of, stack.retention_days)
-            self._text = to_json(self._new_plan(file.entries.values(), reason, as_of))
-        # A first run works from the journal's text too, so that a rerun cannot differ from it.
-        self.plan = msgspec.json.decode(self._text, type=Plan)
+        """Read the file and the stack, or raise `BadFile`. `known` saves reading the stack's locations."""
+        self._client, self._options, self._progress = client, options, progress
+        self._file = file = read_stock_file(source, options, options.location, options.rules)
+        self._stock = stock = checking.read_stock(client, file, options.as_of, options.full, progress)
+        _check_time(options.as_of, retention_days if stock.levels.keys() & file.entries.keys() else None)
+        checking.check(file, stock, known or client.locations())
+        named = {location for _, location in file.entries}
+        absent = list(checking.absent_levels(file, stock, named)) if options.full else []
+        file.entries |= {entry.place: entry for entry in absent}
+        self._changes = {place: self._change(entry) for place, entry in file.entries.items()}
+        changes = [each for place, each in self._changes.items() if _differs(each, stock.levels.get(place))]
 
-    def apply(self) -> list[StockLine]:
-        """What became of each change."""
-        changes = self.plan.changes
-        groups = by_item(CountLine(each.item_id, each.location, on_hand=each.counted) for each in changes)
-        self._write_journal()
-        with self._progress("Counting", len(changes)) as advance:
+        self.description = file.description
+        """The file's layout, and which column was read as what."""
+        self.is_net = file.is_net
+        """Whether the figures leave out open orders."""
+        self.existing_locations = {location for _, location in stock.levels}
+        meant = {entry.location for entry in file.entries.values() if entry.location_is_marked}
+        self.unmarked_locations = sorted(named - meant)
+        """Those to ask about, if they are new and look like slips."""
+        self.preview = Preview(
+            changes,
+            as_of=options.as_of,
+            unchanged=len(self._changes) - len(changes),
+            new_items=len({item_id for item_id, _ in file.entries} - stock.items.keys()),
+            absent=len(absent),
+            skipped=in_order(file.skipped),
+            left_out=in_order(file.left_out),
+            negative=file.negative,
+            passed_over=file.passed_over,
+        )
 
-            def count(number: int) -> list[StockLine]:
-                report = []
-                for part, lines in enumerate(batches(groups[number], MAX_STOCK_LINES)):
-                    key = f"import-{self.plan.id}-{number}-{part}"
-                    report += self._client.count(
-                        lines, as_of=self.plan.as_of, reason=self.plan.reason, key=key
-                    ).lines
-                    advance(len(lines))
-                return report
+    def apply(self) -> Result:
+        """Count every row that is not left out, even an unchanged one: its time makes older counts stale."""
+        entries, preview, refused = self._file.entries, self.preview, list[Remark]()
 
-            try:
-                reports = in_parallel(count, range(len(groups)))
-            except (InvalidRequest, TooLarge):
-                self._journal.unlink(missing_ok=True)  # it can never finish, and must not bar a new plan
-                raise
-        self._journal.unlink(missing_ok=True)
-        return [line for report in reports for line in report]
+        def refuse(place: Place, cause: str) -> None:
+            refused.append(entries[place].remark(cause))
 
-    def _new_plan(self, entries: Collection[Entry], reason: str, as_of: datetime | None) -> Plan:
-        began = datetime.now(UTC)
-        item_ids = dict.fromkeys(entry.item_id for entry in entries)
-        levels = read_levels(self._client, item_ids, self._progress)
-        self.locations = {location for _, location in levels}
-        rules: dict[str, Level | Item] = {level.item_id: level for level in levels.values()}
-        without_levels = [item_id for item_id in item_ids if item_id not in rules]
-        rules |= {item.item_id: item for item in read_items(self._client, without_levels, self._progress)}
-        if faults := [
-            *_uncountable(entries, rules, self._groups),
-            *_lookalike_locations(entries, self.locations),
-            *_too_many_locations(entries, levels),
-        ]:
-            raise BadFile("Nothing was imported, because of these rows:", faults)
-        if faults := list(_unmet_expectations(entries, levels)):
-            raise WrongStock(
-                "Nothing was imported, because the stock has moved since this file was made:", faults
-            )
-        changes = []
-        for entry in entries:
-            before = levels[entry.place].on_hand if entry.place in levels else None
-            # With a time of its own, an equal figure is still news: units may have moved since.
-            if as_of is not None or before != entry.on_hand:
-                changes.append(Change(*entry.place, before, entry.on_hand))
-        return Plan(wire.new_key(), reason, began, as_of or began, changes, len(entries) - len(changes))
+        writer = Writer(self._client, preview.as_of, self._options.reason, refuse)
+        in_parallel(lambda each: writer.configure(*each), self._decimals_of_new_items())
+        lines = (
+            CountLine(*place, on_hand=min(each.counted, MAX_UNITS), pools=each.pools)
+            for place, each in self._changes.items()
+        )
+        with self._progress("Counting", len(entries)) as advance:
 
-    def _write_journal(self) -> None:
-        draft = self._journal.with_suffix(f".{wire.new_key()}")  # renamed into place, so never half read
-        try:
-            draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft.write_bytes(self._text)
-            draft.replace(self._journal)
-        except OSError as error:
-            raise OSError(
-                f"Cannot keep the import's plan in {draft.parent}: {error.strerror}. "
-                "Set XDG_STATE_HOME to a folder that can be written."
-            ) from None
+            def import_group(group: list[CountLine]) -> tuple[list[StockLine], int]:
+                results = list(writer.count(group))
+                configured = sum(self._finish(result, writer) for result in results)
+                advance(len(group))
+                return results, configured
+
+            done = in_parallel(import_group, by_item(lines))
+        results = [result for group, _ in done for result in group]
+        tally = Counter(result.result for result in results)
+        stale = [
+            entries[each.item_id, each.location].remark(_STALE) for each in results if each.result == "stale"
+        ]
+        return Result(
+            tally["applied"],
+            sum(configured for _, configured in done),
+            as_of=preview.as_of,
+            unchanged=tally["unchanged"],
+            new_items=len(
+                {each.item_id for each in results if each.result != "stale"} - self._stock.items.keys()
+            ),
+            absent=preview.absent,
+            skipped=in_order(preview.skipped + stale),
+            left_out=in_order(preview.left_out + refused),
+            negative=preview.negative,
+            passed_over=preview.passed_over,
+        )
+
+    def _change(self, entry: Entry) -> Change:
+        level = self._stock.levels.get(entry.place)
+        change = Change(entry.item_id, entry.location, level.on_hand if level else None, entry.on_hand)
+        if level and not entry.line:  # it is absent from the file, and so are its pooled units
+            change.pools = dict.fromkeys(level.pools, 0) or None
+        elif entry.pools or (level and level.pools) or entry.place in self._stock.since:
+            change.pools = checking.pools_to_set(entry, self._file, self._stock) or None
+        if entry.rules:
+            now = level or _NEW_LEVEL
+            change.rules = {
+                rule: value for rule, value in entry.rules.items() if value != getattr(now, rule)
+            } or None
+        return change
+
+    def _decimals_of_new_items(self) -> list[tuple[Place, dict[str, int]]]:
+        most: dict[str, tuple[Place, dict[str, int]]] = {}
+        for entry in self._file.entries.values():
+            if entry.item_id not in self._stock.items and (places := checking.places_needed(entry)):
+                _, rules = most.setdefault(entry.item_id, (entry.place, {"decimals": places}))
+                rules["decimals"] = max(rules["decimals"], places)
+        return list(most.values())
+
+    def _finish(self, result: StockLine, writer: Writer) -> bool:
+        """Do what a level needs besides its count, and say whether that set a rule."""
+        place = result.item_id, result.location
+        change = self._changes[place]
+        if change.counted > MAX_UNITS and result.result != "stale":
+            writer.add_beyond_a_count(place, change.counted - MAX_UNITS)
+        return change.rules is not None and writer.configure(place, change.rules)
 
 
-def _journal_path(stack: Stack, file: StockFile, as_of: datetime | None) -> Path:
-    """Named for the figures, so that saving the file again, or under another name, does not lose it."""
-    figures = sorted((*entry.place, entry.on_hand) for entry in file.entries.values())
-    subject = stack.items_table_name, stack.aws_endpoint_url, as_of and as_of.timestamp(), figures
-    return serves_folder() / "imports" / f"{hashlib.sha256(msgspec.json.encode(subject)).hexdigest()}.json"
+_NEW_LEVEL = Level("", "", 0, 0, 0)
 
 
-def _check_time(as_of: datetime | None, retention_days: int | None) -> None:
-    """The service would refuse these too, but perhaps not before part of the file was in."""
-    if as_of is None:
-        return
-    now = datetime.now(UTC)
-    if as_of > now + _CLOCK_SKEW:
-        raise InvalidRequest("--as-of is in the future")
+def _differs(change: Change, level: Level | None) -> bool:
+    if level is None or change.rules or change.before != change.counted:
+        return True
+    return any(level.pools.get(name, 0) != units for name, units in (change.pools or {}).items())
+
+
+def _check_time(as_of: datetime, retention_days: int | None) -> None:
+    """The service would refuse these too, but row by row."""
+    now, advice = datetime.now(UTC), "Say when the stock was counted with --as-of, or give --as-of now."
+    if as_of > now + timedelta(microseconds=MAX_CLOCK_LEAD):
+        raise BadFile(f"The file's time, {as_of:%Y-%m-%dT%H:%M:%SZ}, is in the future. {advice}")
     if retention_days is not None and as_of < now - timedelta(days=retention_days):
-        raise InvalidRequest(f"--as-of is older than the ledger, which is kept for {retention_days} days")
-
-
-def _uncountable(
-    entries: Collection[Entry], rules: Mapping[str, Level | Item], groups: Collection[str]
-) -> Iterator[Remark]:
-    """The service would refuse these too, but only once other rows were in."""
-    for entry in entries:
-        item_id, item = entry.item_id, rules.get(entry.item_id)
-        allowed = (item and item.decimals) or 0
-        if item and item.parts:
-            yield Remark(entry.line, f"{item_id} is a kit, so it has no stock; count its parts instead")
-        elif item and not item.tracked:
-            yield Remark(entry.line, f"{item_id} is untracked, so it has no stock; leave its quantity blank")
-        elif entry.location in groups:
-            yield Remark(entry.line, f"{quoted(entry.location)} is a group; name one of its locations")
-        elif (places := decimal_places(entry.on_hand)) > allowed:
-            fault = "has too many decimal places" if allowed else "is not a whole number"
-            advice = f"if {item_id} is sold so, give it `earmark stock configure --decimals {places}`"
-            yield Remark(entry.line, f"`{entry.on_hand}` {fault}; {advice}")
-
-
-def _lookalike_locations(entries: Collection[Entry], existing: set[str]) -> Iterator[Remark]:
-    """`Leeds` beside `leeds` would be a second location, with the same units counted at both.
-
-    One that differs from an existing location only by case is left for the command line to ask about.
-    """
-    meant = existing | {each.location for each in entries if each.location_is_marked}
-    asked = {location.casefold() for location in existing}
-    spellings = {loosely(location): location for location in sorted(meant)}
-    for entry in entries:
-        if entry.location not in meant and entry.location.casefold() not in asked:
-            meant.add(entry.location)
-            other = spellings.setdefault(loosely(entry.location), entry.location)
-            if other != entry.location:
-                yield Remark(
-                    entry.line,
-                    f"the new location {quoted(entry.location)} looks like {quoted(other)}; "
-                    f"spell them alike, or write '{entry.location} if it is another place",
-                )
-
-
-def _too_many_locations(entries: Collection[Entry], levels: Mapping[Place, Level]) -> Iterator[Remark]:
-    locations: dict[str, int] = defaultdict(int)
-    for item_id, _ in levels:
-        locations[item_id] += 1
-    for entry in entries:
-        if entry.place not in levels:
-            locations[entry.item_id] += 1
-            if locations[entry.item_id] == MAX_LOCATIONS + 1:
-                yield Remark(entry.line, f"{entry.item_id} would be at more than {MAX_LOCATIONS} locations")
-
-
-def _unmet_expectations(entries: Collection[Entry], levels: Mapping[Place, Level]) -> Iterator[Remark]:
-    for entry in entries:
-        level = levels.get(entry.place)
-        if level and entry.expected is not None and level.on_hand not in (entry.expected, entry.on_hand):
-            yield Remark(entry.line, f"{entry.name} has {level.on_hand:,} on hand, not {entry.expected:,}")
+        raise BadFile(
+            f"The file's time is older than the ledger, which is kept for {retention_days} days. {advice}"
+        )

@@ -8,7 +8,7 @@ from earmark.client import wire
 from earmark.client.methods import Client
 from earmark.files.bulk import Progress, by_item, in_parallel, read_items, read_levels
 from earmark.files.orders_file import Basket
-from earmark.files.table import BadFile, WrongStock, quoted
+from earmark.files.remarks import BadFile, WrongStock, quoted
 from earmark_service.api.commands import CountLine, Line
 from earmark_service.api.fields import DEFAULT_LOCATION, Output
 from earmark_service.api.numbers import MAX_UNITS, Number
@@ -80,7 +80,7 @@ def _stock(client: Client, opening: Mapping[str, int], progress: Progress) -> No
         raise WrongStock(
             f"The stack already holds {len(known):,} of the file's items, such as "
             f"{', '.join(map(quoted, known[:_ITEMS_NAMED]))}. A replay would overwrite their stock: "
-            "use an empty stack, such as a new `earmark serve`."
+            "use an empty stack, such as `earmark serve --temporary`."
         )
     # Expecting 0 spares an item that someone has stocked since that read.
     lines = (CountLine(item_id, on_hand=units, expected_on_hand=0) for item_id, units in opening.items())

@@ -1,173 +1,175 @@
-"""A CSV file as people save it, with its columns found by name."""
+"""A CSV file or a workbook's sheet as people save it: a header somewhere near the top, and rows below."""
 
 import csv
-import re
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import io
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
+
+from earmark.files.cells import loosely
+from earmark.files.figures import Typed
+from earmark.files.remarks import BadFile, NeedsOptions, quoted
+
+Source = Path | bytes
+Headings = Collection[str]
+"""Those that a column goes by, each as `loosely` leaves it."""
 
 DEFAULT_ENCODING = "utf-8-sig"
 
 _SEPARATORS = ",;\t|"
 _HEAD_LINES = 100  # how far down the header may be
 _MAX_CELL_CHARS = 10_000_000  # a product's description can outgrow the csv module's default
-_MAX_QUOTED_CHARS = 60
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_SHIFTED = "more cells than the header has; put quotes around a value that holds the separator"
+_BAD_QUOTE = "a quote is not closed where its cell ends"
 
 
-class Remark(NamedTuple):
-    """Why a row is skipped, or is at fault."""
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file. Each field is the command line's option of that name."""
 
-    line: int
-    cause: str
-
-    def __str__(self) -> str:
-        return f"line {self.line}: {self.cause}"
-
-
-class BadFile(Exception):
-    """The file cannot be used as it is. Nothing has been written."""
-
-    def __init__(self, summary: str, faults: Sequence[Remark] = ()) -> None:
-        super().__init__("\n".join([summary, *(f"  {fault}" for fault in sorted(faults))]))
+    encoding: str = DEFAULT_ENCODING
+    sheet: str | None = None
+    sku_column: Sequence[str] = ()
+    quantity_column: str | None = None
+    location_column: str | None = None
 
 
-class WrongStock(BadFile):
-    """The file is sound, but the stack does not hold what it takes for granted."""
-
-
-class Column(NamedTuple):
-    role: str
-    headings: Collection[str]
-    """Those that it goes by, in any letter case and with any spaces or punctuation."""
-    last_resort: Collection[str] = ()
-
-    def named(self, heading: str | None) -> "Column":
-        """The column under a heading that the user chose, if they chose one."""
-        return self if heading is None else Column(self.role, [heading])
-
-    def positions(self, header: Sequence[str]) -> list[int]:
-        for headings in (self.headings, self.last_resort):
-            wanted = {loosely(heading) for heading in headings}
-            if found := [position for position, cell in enumerate(header) if loosely(cell) in wanted]:
-                return found
-        return []
-
-
-class Row(NamedTuple):
+class Record(NamedTuple):
     line: int
     cells: list[str]
-    overflows: bool
-
-    def cell(self, position: int | None) -> str:
-        return "" if position is None or position >= len(self.cells) else self.cells[position]
-
-    def require_aligned(self) -> None:
-        if self.overflows:
-            raise ValueError(
-                "more cells than the header has; put quotes around a value that holds the separator"
-            )
+    fault: str | None = None
 
 
 class Table:
-    def __init__(self, file: TextIO, columns: Sequence[Column]) -> None:
-        """The header is the first row that names the most of `columns`, by whichever separator does that."""
-        head = list(islice(file, _HEAD_LINES))
-        candidates = [
-            ((sum(bool(column.positions(cells)) for column in columns), -end, len(cells)), separator, cells)
-            for separator in _SEPARATORS
-            for _, end, cells in _records(iter(head), separator, strict=False)
-        ]
-        if not candidates:
-            raise BadFile("The file is empty.")
-        (_, minus_end, _), self._separator, self.header = max(candidates, key=lambda each: each[0])
-        self._header_line = -minus_end
-        self._body = chain(head[self._header_line :], file)
+    def __init__(self, header: Record, body: Iterator[Record], *, can_shift: bool) -> None:
+        self.line, self._as_written, self._can_shift = header.line, header.cells, can_shift
+        self.header = [cell.strip() for cell in header.cells]
+        while not self.header[-1]:
+            self.header.pop()
+        self.loose = [loosely(heading) for heading in self.header]
+        self.samples = list(islice(body, _HEAD_LINES))
+        self._body = chain(self.samples, body)
 
-    def find(self, column: Column) -> int | None:
-        found = column.positions(self.header)
-        if len(found) > 1:
-            raise BadFile(
-                f"Line {self._header_line} has several {column.role} columns: {self._listed(found)}. "
-                f"Rename all but one, or choose it with --{column.role}-column."
-            )
-        return found[0] if found else None
+    def positions(self, headings: Headings) -> list[int]:
+        return [position for position, heading in enumerate(self.loose) if heading in headings]
 
-    def require(self, column: Column) -> int:
-        position = self.find(column)
-        if position is None:
-            raise BadFile(
-                f"No column is headed {quoted(next(iter(column.headings)))}. "
-                f"Line {self._header_line} has {self._listed(range(len(self.header)))}. "
-                f"Add a header, or name the column with --{column.role}-column."
-            )
-        return position
+    def rows(self, positions: Sequence[int], needed: Collection[int]) -> Iterator[Record]:
+        """Each row's cells at `positions`, trimmed. `needed` are those never blank. It can be read once."""
+        headed, allowed = len(self.header), self._allowed_width(needed)
+        for line, cells, fault in self._body:
+            if cells == self._as_written:  # a report repeats the header on each page
+                continue
+            if len(cells) < headed:
+                cells = cells + [""] * (headed - len(cells))
+            elif self._can_shift and (len(cells) > allowed or "".join(cells[headed:]).strip()):
+                fault = _SHIFTED
+            yield Record(line, [_trimmed(cells[position]) for position in positions], fault)
 
-    def headings(self, roles: Mapping[str, int | None]) -> dict[str, str]:
-        """The heading of each role that has a column. No two may share one."""
-        taken: dict[int, str] = {}
-        for role, position in roles.items():
-            if position is not None and taken.setdefault(position, role) != role:
-                raise BadFile(
-                    f"{self._listed([position])} cannot be both the {taken[position]} and the {role}."
-                )
-        return {role: self.header[position] for position, role in taken.items()}
-
-    def has(self, *headings: str) -> bool:
-        return {loosely(heading) for heading in headings} <= {loosely(cell) for cell in self.header}
-
-    def __iter__(self) -> Iterator[Row]:
-        """The rows below the header that hold anything else. They can be read once."""
-        for line, _, cells in _records(self._body, self._separator, strict=True, after=self._header_line):
-            if cells != self.header:  # a report repeats it on each page
-                yield Row(line, cells, len(cells) > len(self.header))
-
-    def _listed(self, positions: Collection[int]) -> str:
-        return ", ".join(quoted(self.header[position]) for position in positions)
+    def _allowed_width(self, needed: Collection[int]) -> float:
+        """An empty cell past the header may be a row's blank last one, pushed along by a stray separator."""
+        if len(self.header) - 1 in needed:
+            return float("inf")
+        widths = {len(record.cells) for record in self.samples if record.cells != self._as_written}
+        all_alike = len(self.samples) > 1 and len(widths) == 1  # then each row simply ends in a separator
+        return max(len(self._as_written), *widths) if all_alike else len(self._as_written)
 
 
 @contextmanager
-def open_table(path: Path, encoding: str, columns: Sequence[Column]) -> Iterator[Table]:
+def open_table(source: Source, reading: Reading, roles: Sequence[Headings]) -> Iterator[Table]:
+    """The header is the first row that has a column for the most of `roles`."""
     csv.field_size_limit(_MAX_CELL_CHARS)
-    try:
-        file = path.open(encoding=encoding, newline="")
-    except LookupError:
-        raise BadFile(f"There is no text encoding called {quoted(encoding)}.") from None
-    try:
-        with file:
-            yield Table(file, columns)
-    except UnicodeError:
-        raise BadFile(
-            f"The file is not {encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, "
-            "or give its encoding, as in --encoding cp1252 or --encoding utf-16."
-        ) from None
+    with io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else source.open("rb") as file:
+        start = file.peek(len(_ZIP))
+        if start.startswith(_OLD_WORKBOOK):
+            raise BadFile("The file is an .xls workbook, or has a password. Save it as plain .xlsx or CSV.")
+        if start.startswith(_ZIP):
+            from earmark.files.workbook import read_sheets
+
+            yield _best_sheet(read_sheets(file, reading.sheet), roles)
+            return
+        try:
+            text = io.TextIOWrapper(file, encoding=reading.encoding, newline="")
+        except LookupError:
+            raise BadFile(f"There is no text encoding called {quoted(reading.encoding)}.") from None
+        try:
+            yield _from_text(text, roles)
+        except UnicodeError:
+            raise BadFile(
+                f"The file is not {reading.encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, "
+                "or give its encoding, as in --encoding cp1252 or --encoding utf-16."
+            ) from None
 
 
-def loosely(text: str) -> str:
-    """What is left of a heading or keyword without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold()) or text
+def _from_text(file: TextIO, roles: Sequence[Headings]) -> Table:
+    head = list(islice(file, _HEAD_LINES))
+    candidates = [
+        (_rank(record, roles), separator, record)
+        for separator in _SEPARATORS
+        for record in _records(head, separator, strict=False)
+    ]
+    if not candidates:
+        raise BadFile("The file is empty.")
+    _, separator, header = max(candidates, key=lambda each: each[0])
+    if any("\0" in cell for cell in header.cells):  # UTF-16 with no byte-order mark is valid UTF-8
+        raise UnicodeError
+    from_header = chain(head[header.line - 1 :], file)
+    reader = csv.reader(from_header, delimiter=separator, skipinitialspace=True)
+    next(reader)
+    after = header.line - 1 + reader.line_num
+    return Table(header, _records(from_header, separator, strict=True, after=after), can_shift=True)
 
 
-def quoted(text: str) -> str:
-    cut = text if len(text) <= _MAX_QUOTED_CHARS else f"{text[:_MAX_QUOTED_CHARS]}..."
-    return f"`{cut}`".replace("\n", "\\n")
+def _best_sheet(sheets: Iterable[tuple[str, Iterator[list[str]]]], roles: Sequence[Headings]) -> Table:
+    tables, named = {}, {}
+    for name, rows in sheets:
+        records = (Record(line, cells) for line, cells in enumerate(rows, 1) if "".join(cells).strip())
+        if head := list(islice(records, _HEAD_LINES)):
+            header = max(head, key=lambda record: _rank(record, roles))
+            named[name] = _roles_named(header, roles[:2])
+            tables[name] = Table(header, chain(head[head.index(header) + 1 :], records), can_shift=False)
+    if not tables:
+        raise BadFile("The file is empty.")
+    first, *others = [name for name in tables if named[name] == max(named.values())]
+    if others and named[first]:
+        raise NeedsOptions(
+            f"The sheets {', '.join(map(quoted, [first, *others]))} could each be meant. To read the first",
+            {"sheet": first},
+        )
+    return tables[first]
 
 
-def _records(
-    lines: Iterator[str], separator: str, *, strict: bool, after: int = 0
-) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's first and last line, and its trimmed cells as far as the last that holds anything."""
+def _rank(record: Record, roles: Sequence[Headings]) -> tuple[bool, int, int, int]:
+    """A title has one cell, and a header cut at the wrong separator has fewer than at the right one."""
+    filled = sum(1 for cell in record.cells if cell.strip())
+    return filled > 1, _roles_named(record, roles), -record.line, filled
+
+
+def _roles_named(record: Record, roles: Sequence[Headings]) -> int:
+    cells = {loosely(cell) for cell in record.cells}
+    return sum(not cells.isdisjoint(headings) for headings in roles)
+
+
+def _records(lines: Iterable[str], separator: str, *, strict: bool, after: int = 0) -> Iterator[Record]:
+    """Those that hold anything."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     start = after + 1
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield start, after + reader.line_num, cells
-            start = after + reader.line_num + 1
-    except csv.Error as error:
-        raise BadFile(f"Line {start} has a quote that is not closed where its cell ends ({error}).") from None
+    while True:
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield Record(start, cells)
+                start = after + reader.line_num + 1
+            return
+        except csv.Error as error:
+            if after + reader.line_num > start:  # there is no telling which of the lines below were rows
+                raise BadFile(f"On line {start}, {_BAD_QUOTE} ({error}).") from None
+            yield Record(start, [], _BAD_QUOTE)
+            start += 1
+
+
+def _trimmed(cell: str) -> str:
+    return cell if isinstance(cell, Typed) else cell.strip()

@@ -1,0 +1,216 @@
+"""Recording a file's open orders. An order's id comes from its name, so a rerun finds it recorded."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from earmark.client import wire
+from earmark.client.methods import Client
+from earmark.files.bulk import Progress, in_parallel, no_progress, read_items, read_levels
+from earmark.files.counting import REFUSALS
+from earmark.files.layouts import COMMITTED
+from earmark.files.orders_file import Order, OrderLine, OrdersReading, read_orders_file
+from earmark.files.remarks import Remark, Unusable, in_order, quoted
+from earmark.files.table import Source
+from earmark_service.api import commands
+from earmark_service.api.answers import Item, Locations, Reservation
+from earmark_service.api.batching import batches
+from earmark_service.api.fields import DEFAULT_LOCATION, ID_PATTERN, MAX_STOCK_LINES, Output, Place
+from earmark_service.api.numbers import Number, decimal_places
+from earmark_service.api.problems import NotFound, ReservationExists
+
+_ID_CHARS = 100  # with a digest, this still fits a reservation's id
+_UNKNOWN = "an item has never been counted; count it, or give it `earmark stock configure ITEM --no-tracked`"
+_ID_TAKEN = "another reservation has the order's id; give these orders a --prefix"
+_MAY_BE_OVERSOLD = "the stock file's figure was 0 or negative; if it was negative, count the item again"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(OrdersReading):
+    reason: str = "import"
+    location: Sequence[str] = ()
+    """Locations and groups for the lines that name none, in order of preference."""
+    prefix: str = ""
+    deducted: bool = False
+
+
+class Recorded(Output):
+    id: str
+    reference: str
+    waiting: bool = False
+
+
+class Report(Output, kw_only=True):
+    recorded: list[Recorded]
+    """In a preview, those that would be."""
+    already_recorded: int
+    skipped: list[Remark]
+    left_out: list[Remark]
+    to_check: list[Remark]
+
+
+class _Planned(NamedTuple):
+    order: Order
+    command: commands.Record
+    needs: list[tuple[Place, Number]]
+    """The units that it takes from each level, if the orders are `deducted`."""
+
+
+class OrdersImport:
+    def __init__(
+        self,
+        client: Client,
+        source: Source,
+        options: Options,
+        *,
+        known: Locations | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        """Read the file and the stack, or raise `BadFile`. Nothing is written."""
+        self._client, self._options, self._progress = client, options, progress
+        file = read_orders_file(source, options)
+        self.description = file.description
+        self.preview = Report(
+            recorded=[], already_recorded=0, skipped=file.skipped, left_out=file.faults, to_check=[]
+        )
+        orders = [order for order in file.orders.values() if self._is_open(order)]
+        if all(order.placed_at for order in orders):  # Shopify lists the newest first, and it should wait
+            orders.sort(key=lambda order: order.placed_at or 0)
+        groups = (known or client.locations()).groups
+        self._sources = [
+            at for name in options.location or [DEFAULT_LOCATION] for at in groups.get(name, [name])
+        ]
+        self._items = self._read_items({line.item_id for order in orders for line in order.lines})
+        self._planned: list[_Planned] = []
+        names: dict[str, str] = {}
+        for order, existing in zip(orders, in_parallel(self._existing, orders), strict=True):
+            try:
+                if (other := names.setdefault(self._id(order), order.name)) != order.name:
+                    raise Unusable(f"the id of {other}", "two orders would have one id; rename one")
+                if existing is None:
+                    self._planned.append(self._plan(order))
+                elif existing.reference == order.name:
+                    self.preview.already_recorded += 1
+                else:
+                    raise Unusable(f"the id {quoted(existing.id)}", _ID_TAKEN)
+            except Unusable as error:
+                self.preview.left_out.append(order.remark(error.args[1], error.args[0]))
+        self.preview.recorded = [Recorded(each.command.id, each.order.name) for each in self._planned]
+        self.preview.to_check += [doubt for each in self._planned for doubt in each.order.doubts]
+        self._put_back = self._deducted_units()
+
+    def apply(self) -> Report:
+        """Orders go one at a time, oldest first, so that where stock is short it is the latest that wait."""
+        preview, reason = self.preview, self._options.reason
+        lines = (
+            {"itemId": item_id, "location": location, "delta": units, "pool": COMMITTED}
+            for (item_id, location), units in self._put_back.items()
+        )
+        for batch in batches(lines, MAX_STOCK_LINES):
+            self._client.send(wire.command(commands.Adjust, lines=batch, reason=reason))
+        recorded, already, refused = [], preview.already_recorded, []
+        with self._progress("Recording", len(self._planned)) as advance:
+            for order, command, _ in self._planned:
+                try:
+                    answer: Reservation = self._client.send(command).answer
+                    recorded.append(
+                        Recorded(answer.id, order.name, any(line.waiting for line in answer.lines))
+                    )
+                except ReservationExists:
+                    already += 1
+                except REFUSALS as error:
+                    refused.append(order.remark(f"{error.detail} ({error.code})"))
+                advance(1)
+        return Report(
+            recorded=recorded,
+            already_recorded=already,
+            skipped=in_order(preview.skipped),
+            left_out=in_order(preview.left_out + refused),
+            to_check=preview.to_check,
+        )
+
+    def _is_open(self, order: Order) -> bool:
+        """An order is recorded whole or not at all: a rerun could not add a line that had been mended."""
+        order.lines = [line for line in order.lines if line.quantity and not line.has_shipped]
+        if order.cancelled:
+            self.preview.skipped.append(order.remark(order.cancelled))
+        elif order.faults or order.unclear:
+            self.preview.left_out += order.faults + order.unclear
+        elif not order.lines:
+            self.preview.skipped.append(order.remark("nothing is left to ship"))
+        else:
+            return True
+        return False
+
+    def _id(self, order: Order) -> str:
+        name = self._options.prefix + order.name.removeprefix("#")
+        if len(name) <= _ID_CHARS and re.match(ID_PATTERN, name):
+            return name
+        # The digest keeps apart two names that differ only in what an id cannot hold.
+        words = re.findall("[A-Za-z0-9]+", name[:_ID_CHARS])
+        return "-".join([*words, hashlib.sha256(name.encode()).hexdigest()[:8]])
+
+    def _existing(self, order: Order) -> Reservation | None:
+        try:
+            return self._client.reservation(self._id(order))
+        except NotFound:
+            return None
+
+    def _read_items(self, item_ids: set[str]) -> dict[str, Item]:
+        items = read_items(self._client, item_ids, self._progress)
+        parts = {part.item_id for item in items for part in item.parts or ()} - item_ids
+        return {item.item_id: item for item in items + read_items(self._client, parts, self._progress)}
+
+    def _plan(self, order: Order) -> _Planned:
+        options, lines, needs = self._options, [], []
+        for line in order.lines:
+            parts = list(self._stocked_parts(line))
+            location = self._location(line, [item for item, _ in parts])
+            needs += [((item.item_id, location), units) for item, units in parts]
+            pinned = location if options.deducted and parts else line.location
+            lines.append({"itemId": line.item_id, "location": pinned, "quantity": line.quantity})
+        fields = {"id": self._id(order), "reference": order.name, "sources": list(options.location) or None}
+        try:
+            command = wire.command(
+                commands.Record, lines=lines, pool=COMMITTED, reason=options.reason, **fields
+            )
+        except REFUSALS as error:
+            raise Unusable("", error.detail) from None
+        return _Planned(order, command, needs if options.deducted else [])
+
+    def _stocked_parts(self, line: OrderLine) -> Iterator[tuple[Item, Number]]:
+        """The items with levels that a line takes, and how much of each: a kit's parts, or else itself."""
+        if (item := self._items.get(line.item_id)) is None:
+            raise Unusable(quoted(line.item_id), _UNKNOWN)
+        if decimal_places(line.quantity) > (item.decimals or 0):
+            raise Unusable(
+                f"{line.quantity} of {quoted(line.item_id)}", "more decimal places than the item has"
+            )
+        for item_id, each in [(part.item_id, part.quantity) for part in item.parts or ()] or [
+            (item.item_id, 1)
+        ]:
+            if self._items[item_id].tracked:
+                yield self._items[item_id], each * line.quantity
+
+    def _location(self, line: OrderLine, items: list[Item]) -> str:
+        """The first place that stocks all of these."""
+        for location in [line.location] if line.location else self._sources:
+            if all(location in item.locations for item in items):
+                return location
+        elsewhere = ", ".join(map(quoted, items[0].locations[:3])) or "no location"
+        cause = "an item is not stocked at the order's location; name one with --location"
+        raise Unusable(f"{quoted(line.item_id)}, which is at {elsewhere}", cause)
+
+    def _deducted_units(self) -> dict[Place, Number]:
+        """What `committed` lacks for these orders. So what an interrupted run put there is not doubled."""
+        needs: dict[Place, Number] = defaultdict(int)
+        for place, units in (need for each in self._planned for need in each.needs):
+            needs[place] += units
+        levels = read_levels(self._client, {item_id for item_id, _ in needs}, self._progress)
+        lacking = {place: units - levels[place].pools.get(COMMITTED, 0) for place, units in needs.items()}
+        empty = (place for place in needs if not levels[place].on_hand)
+        self.preview.to_check += [Remark(None, " @ ".join(place), _MAY_BE_OVERSOLD) for place in empty]
+        return {place: units for place, units in lacking.items() if units > 0}
