@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -56,7 +58,7 @@ def shop(monkeypatch):
     monkeypatch.setenv("POWERTOOLS_METRICS_DISABLED", "true")
     logging.disable()
     shop = Shop()
-    shop.clock = SystemClock()  # an import tells the service when it began
+    shop.clock = SystemClock()  # an import tells the service when its file was saved
     shop.restart()
     yield shop
     shop.close()
@@ -80,8 +82,8 @@ def earmark(front, tmp_path, monkeypatch):
     monkeypatch.setenv("EARMARK_OUTPUTS", str(tmp_path / "outputs.json"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
-    def run(*arguments, code=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    def run(*arguments, code=0, input=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
 
@@ -90,9 +92,10 @@ def earmark(front, tmp_path, monkeypatch):
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(text, encoding="utf-8"):
-        path = tmp_path / "file.csv"
-        path.write_bytes(text.encode(encoding))
+    def save(content, encoding="utf-8", name="file.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        os.utime(path, ns=(time.time_ns(),) * 2)  # the kernel's own stamp can be some milliseconds early
         return path
 
     return save
@@ -105,3 +108,13 @@ def on_hand(shop):
         return {(level["itemId"], level["location"]): level["onHand"] for level in levels}
 
     return read
+
+
+@pytest.fixture
+def ship(shop):
+    def reserve_and_fulfill(basket, id="order"):
+        assert shop.reserve(id, basket).status == 201
+        assert shop.act(id, "fulfill").status == 200
+        shop.drain()
+
+    return reserve_and_fulfill

@@ -1,28 +1,42 @@
+"""`earmark stock import` against a stack."""
+
 import csv
 import json
+import shlex
 from datetime import UTC, datetime
 
 import pytest
 
+from earmark import Client
+from earmark.files.importing import Options, StockImport
 from tests.service.scenes import configure, group
 
 SHOPIFY = "SKU,Location,On hand (current),On hand (new)\n"
+STATES = "Handle,SKU,Location,Unavailable,Committed,Available,On hand\n"
 
 
-def ship(shop, basket, id="order"):
-    assert shop.reserve(id, basket).status == 201
-    assert shop.act(id, "fulfill").status == 200
+def left_out(result):
+    return {remark["line"]: remark["cause"] for remark in json.loads(result.stdout)["leftOut"]}
+
+
+def level(shop, item):
+    [found] = shop.get("/stock", itemId=item, location="*").body["levels"]
+    return found
+
+
+def test_an_import_counts_every_row_and_names_what_it_skipped(earmark, shop, saved, on_hand):
+    shop.count({"PEG": 3, "HOOK": 9, "JAR": 1})
+    path = saved("sku,qty\nPEG,3\nHOOK,0\nROPE,0\nNAIL,\nJAR,-2\n")
+    result = earmark("stock", "import", path, "--json", "--reason", "stocktake")
+    report = json.loads(result.stdout)
+    assert (report["applied"], report["unchanged"], report["newItems"]) == (3, 1, 1)
+    assert report["skipped"] == [
+        {"line": 5, "subject": "NAIL", "cause": "no quantity, and a blank is not zero"}
+    ]
+    assert "negative\n  line 6: JAR @ default is -2" in result.stderr and "last saved" in result.stderr
+    assert on_hand() == {("PEG", "default"): 3} | {(item, "default"): 0 for item in ("HOOK", "ROPE", "JAR")}
     shop.drain()
-
-
-def test_an_import_counts_what_changed_and_names_what_it_skipped(earmark, shop, saved, on_hand):
-    shop.count({"PEG": 3, "HOOK": 9})
-    result = earmark("stock", "import", saved("sku,qty\nPEG,3\nHOOK,0\nROPE,0\nNAIL,\n"), "--json")
-    skipped = [{"line": 5, "cause": "NAIL: no quantity, and a blank is not zero"}]
-    assert json.loads(result.stdout) == {"applied": 2, "unchanged": 1, "skipped": skipped}
-    assert on_hand() == {("PEG", "default"): 3, ("HOOK", "default"): 0, ("ROPE", "default"): 0}
-    shop.drain()
-    assert len(shop.get("/ledger", itemId="PEG").body["entries"]) == 1
+    assert shop.get("/ledger", itemId="HOOK").body["entries"][0]["reason"] == "stocktake"
 
 
 def test_a_dry_run_shows_the_changes_and_makes_none(earmark, shop, saved, on_hand):
@@ -30,88 +44,172 @@ def test_a_dry_run_shows_the_changes_and_makes_none(earmark, shop, saved, on_han
     result = earmark("stock", "import", saved("sku,qty\nPEG,5\nHOOK,1\n"), "--dry-run", "--location", "york")
     rows = [line.split() for line in result.stdout.splitlines()]
     assert rows[1:3] == [["PEG", "york", "3", "5"], ["HOOK", "york", "new", "1"]]
+    assert "1 new item" in result.stdout
     assert on_hand() == {("PEG", "york"): 3}
 
 
+def test_a_program_previews_bytes_and_then_applies_them(front, on_hand):
+    with Client(front.url) as client:
+        job = StockImport(client, b"sku,qty\nPEG,5\nHOOK,x\n", Options(as_of=datetime.now(UTC)))
+        assert [(each.item_id, each.before, each.counted) for each in job.preview.changes] == [
+            ("PEG", None, 5)
+        ]
+        assert on_hand() == {}
+        result = job.apply()
+    assert (result.applied, [remark.line for remark in result.left_out]) == (1, [3])
+    assert on_hand() == {("PEG", "default"): 5}
+
+
 @pytest.mark.parametrize(
-    ("rows", "options", "cause"),
+    ("options", "cause"),
     [
-        (["HOOK,york,10.55"], [], "line 3: `10.55`"),
-        (["HOOK,York,1"], [], "`York` looks like `york`"),
-        ([f"PEG,shop {n},1" for n in range(90)], [], "line 92: PEG would be at more than 90"),
-        ([], ["--as-of", "2999-01-01T00:00:00Z"], "in the future"),
-        ([], ["--as-of", "2020-01-01T00:00:00"], "with its zone"),
-        ([], ["--location", "*"], "--location"),
-        ([], ["--encoding", "klingon"], "no text encoding"),
+        (["--strict"], "line 3: HOOK @ york has `x`"),
+        (["--as-of", "2999-01-01T00:00:00Z"], "in the future"),
+        (["--as-of", "2020-01-01T00:00:00"], "with its zone"),
+        (["--location", "*"], "--location"),
+        (["--encoding", "klingon"], "no text encoding"),
     ],
 )
-def test_one_fault_stops_the_import_before_any_write(earmark, shop, saved, rows, options, cause):
-    path = saved("\n".join(["sku,location,qty", "PEG,york,1", *rows]))
+def test_these_stop_the_import_before_any_write(earmark, shop, saved, options, cause):
+    path = saved("sku,location,qty\nPEG,york,1\nHOOK,york,x\n")
     assert cause in earmark("stock", "import", path, *options, code=2).stderr
     assert shop.rows("idempotency") == []
 
 
-def test_the_same_file_later_is_a_new_count(earmark, shop, saved):
+def test_rows_that_the_stack_shows_to_be_wrong_are_left_out(earmark, shop, saved, on_hand):
+    before = {("PEG", "york"): 1, ("00123", "york"): 1, ("CASE-MUG", "york"): 1}
+    shop.count(before)
+    configure(shop, "ROPE", decimals=1)
+    configure(shop, "CARD", tracked=False)
+    configure(shop, "SET", parts=[{"itemId": "PEG", "quantity": 2}])
+    group(shop, "web", ["york"])
+    causes = {
+        "PEG,york,1.5": "--decimals 1",
+        "ROPE,york,1.25": "--decimals 2",
+        "CARD,york,0": "untracked",
+        "SET,york,1": "a kit",
+        "PEG,web,1": "a group",
+        "PEG,york.,1": "case or punctuation",
+        "123,york,2": "case or zeros",
+        "case-mug,york,2": "case or zeros",
+        "#N/A,york,2": "a spreadsheet's error",
+        "5012345678900.0,york,2": "decimals added",
+        "01-Mar,york,2": "a date",
+        "Total york,york,2": "a row of totals",
+    }
+    path = saved("\n".join(["sku,location,qty", *causes, "'0123,york,4", "TOTAL-GYM,york,5"]))
+    found = left_out(earmark("stock", "import", path, "--json", code=6))
+    assert all(cause in each for cause, each in zip(causes.values(), found.values(), strict=True))
+    assert on_hand() == before | {("0123", "york"): 4, ("TOTAL-GYM", "york"): 5}
+
+
+def test_an_items_91st_location_is_left_out(earmark, saved):
+    path = saved("sku,location,qty\n" + "".join(f"PEG,shop {n},1\n" for n in range(91)))
+    assert list(left_out(earmark("stock", "import", path, "--dry-run", "--json", code=6))) == [92]
+
+
+def test_a_row_that_the_service_refuses_takes_no_other_with_it(earmark, front, shop, saved, on_hand):
+    def make_a_voucher(path, body, send):
+        if path == "/stock/counts":
+            configure(shop, "CARD", tracked=False)
+        return send()
+
+    front.around = make_a_voucher
+    result = earmark("stock", "import", saved("sku,qty\nPEG,1\nCARD,2\nHOOK,3\n"), "--json", code=6)
+    assert list(left_out(result)) == [3]
+    assert on_hand() == {("PEG", "default"): 1, ("HOOK", "default"): 3}
+
+
+def test_messages_fit_a_screen_and_json_has_them_all(earmark, saved):
+    rows = (f"A{n},x\nB{n},\nC{n},-1\n,1\nD{n},1,2\n" for n in range(200))
+    path = saved("sku,qty\n" + "".join(rows))
+    screen = earmark("stock", "import", path, "--dry-run", code=6).stderr
+    assert len(screen.splitlines()) < 24 and "Left out 200 rows: the quantity is not a number" in screen
+    report = json.loads(earmark("stock", "import", path, "--dry-run", "--json", code=6).stdout)
+    assert [len(report[kind]) for kind in ("leftOut", "skipped", "negative")] == [400, 400, 200]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown", "levels"),
+    [
+        (
+            "Title,Part no,Price,Left\nOak peg,P-1,2.50,4\nHook,H-1,3.00,7\n",
+            "`P-1`, `H-1`",
+            {"P-1": 4, "H-1": 7},
+        ),
+        (
+            "Handle,Option1 Value,Option2 Value,SKU,On hand\nbag,Red,,,6\nbag,Tan,,,2\n",
+            "No row has a SKU",
+            {"bag-Red": 6, "bag-Tan": 2},
+        ),
+    ],
+)
+def test_the_command_that_a_refusal_gives_imports_the_file(earmark, saved, on_hand, text, shown, levels):
+    message = earmark(
+        "stock", "import", saved(text, name="my stock.csv"), "--location", "St Ives", code=2
+    ).stderr
+    assert shown in message and (len(message.splitlines()) == 1 or "SKU" not in text)
+    earmark(*shlex.split(message.partition("run: earmark ")[2]))
+    assert on_hand() == {(item, "St Ives"): units for item, units in levels.items()}
+
+
+def test_standard_input_counts_as_of_now(earmark, shop, on_hand):
+    shop.count({"PEG": 1})
+    assert "which is now" in earmark("stock", "import", "-", input="sku,qty\nPEG,4\n").stderr
+    assert on_hand() == {("PEG", "default"): 4}
+
+
+def test_a_file_counts_as_of_when_it_was_saved(earmark, shop, saved, ship):
     path = saved("sku,qty\nPEG,10\n")
     earmark("stock", "import", path)
-    ship(shop, {"PEG": 3})
+    ship({"PEG": 3})
     earmark("stock", "import", path)
+    assert shop.figures("PEG") == (7, 0, 7)
+    earmark("stock", "import", path, "--as-of", "now")
     assert shop.figures("PEG") == (10, 0, 10)
 
 
-def test_as_of_keeps_later_shipments_and_later_counts(earmark, shop, saved, on_hand):
-    shop.count({"PEG": 12, "HOOK": 1})
-    counted = datetime.now(UTC).isoformat()
-    ship(shop, {"PEG": 2})
-    shop.count({"HOOK": 6})
-    result = earmark("stock", "import", saved("sku,qty\nPEG,10\nHOOK,4\n"), "--as-of", counted)
-    assert on_hand() == {("PEG", "default"): 8, ("HOOK", "default"): 6}
-    assert "line 3: HOOK @ default has a later count" in result.stderr
-
-
-def test_a_shipment_during_an_import_stays_shipped(earmark, front, shop, saved):
-    def ship_first(path, body, send):
-        if path == "/stock/counts":
-            ship(shop, {"PEG": 2})
-        return send()
-
+def test_an_unchanged_row_makes_an_older_count_stale(earmark, shop, saved, on_hand):
     shop.count({"PEG": 5})
-    front.around = ship_first
-    earmark("stock", "import", saved("sku,qty\nPEG,10\n"))
-    assert shop.figures("PEG") == (8, 0, 8)
+    earlier = datetime.now(UTC).isoformat()
+    earmark("stock", "import", saved("sku,qty\nPEG,5\n"))
+    assert (
+        "a later count" in earmark("stock", "import", saved("sku,qty\nPEG,50\n"), "--as-of", earlier).stderr
+    )
+    assert on_hand() == {("PEG", "default"): 5}
 
 
-def test_shopifys_current_figure_is_the_expectation(earmark, shop, saved, on_hand):
-    shop.count({("PEG", "York"): 3})
-    path = saved(f"{SHOPIFY}HOOK,York,7,8\nPEG,York,4,9\n")
-    assert "line 3: PEG @ York has 3 on hand, not 4" in earmark("stock", "import", path, code=3).stderr
-    assert on_hand() == {("PEG", "York"): 3}
-    shop.count({("PEG", "York"): 4})
-    earmark("stock", "import", path)
-    assert on_hand() == {("PEG", "York"): 9, ("HOOK", "York"): 8}
-    assert "0 applied, 2 unchanged" in earmark("stock", "import", path).stdout
+def test_shopifys_current_figure_is_the_expectation(earmark, shop, saved, on_hand, ship):
+    shop.count({("PEG", "York"): 3, ("HOOK", "York"): 7})
+    path = saved(f"{SHOPIFY}HOOK,York,7,10\nPEG,York,4,9\n")
+    earmark("stock", "import", path, "--strict", code=3)
+    assert "line 3: PEG @ York has 3 on hand, not 4" in earmark("stock", "import", path, code=6).stderr
+    ship({("HOOK", "York"): 1})
+    assert list(left_out(earmark("stock", "import", path, "--json", code=6))) == [3]
+    assert on_hand() == {("PEG", "York"): 3, ("HOOK", "York"): 9}
 
 
-@pytest.mark.parametrize("reply_is_lost", [False, True])
-def test_a_rerun_finishes_an_import_and_undoes_no_shipment(
-    earmark, front, shop, saved, on_hand, reply_is_lost
-):
-    def fail_last_chunk(path, body, send):
-        if "PEG-30" not in body:
-            return send()
-        if reply_is_lost:
-            send()
-        return None
-
-    places = [(f"PEG-{n}", "default") for n in range(31)]
-    shop.count({places[0]: 4, places[30]: 4})
-    path = saved(SHOPIFY + "".join(f"{item},,4,9\n" for item, _ in places))
-    front.around = fail_last_chunk
+@pytest.fixture
+def interrupted(earmark, front, saved):
+    """A file of 31 tens, whose import has stopped short of the last."""
+    path = saved("sku,qty\n" + "".join(f"PEG-{n},10\n" for n in range(31)))
+    front.around = lambda path, body, send: None if "PEG-30" in body else send()
     assert "Run the same command again" in earmark("stock", "import", path, code=5).stderr
-    ship(shop, {places[0]: 2, places[30]: 1})
     front.around = lambda path, body, send: send()
-    assert "31 applied" in earmark("stock", "import", path).stdout
-    assert on_hand() == dict.fromkeys(places, 9) | {places[0]: 7, places[30]: 8}
+    return path
+
+
+def test_a_rerun_finishes_an_import_and_undoes_no_shipment(earmark, interrupted, ship, on_hand):
+    ship({"PEG-0": 2})
+    earmark("stock", "import", interrupted)
+    assert sorted(on_hand().values()) == [8] + [10] * 30
+
+
+def test_an_abandoned_import_has_no_effect_on_a_later_one(earmark, interrupted, saved, on_hand):
+    tens = interrupted.read_text()
+    earmark("stock", "import", saved(tens.replace(",10", ",99")))
+    earmark("stock", "import", saved(tens))
+    assert list(on_hand().values()) == [10] * 31
 
 
 def test_an_items_rows_go_together_however_many_they_are(earmark, front, saved, on_hand):
@@ -124,54 +222,103 @@ def test_an_items_rows_go_together_however_many_they_are(earmark, front, saved, 
     assert [sum(item in chunk for chunk in chunks) for item in ("PEG", "HOOK", "ROPE")] == [1, 1, 2]
 
 
-def test_an_export_imports_back_and_holds_no_formula(earmark, shop, tmp_path, on_hand):
-    names = ["=1+1", "@a", "'b", '"c", d;=e', "007", "7", "1.23E+12", "Total", '="x"', "crème €", "sku"]
-    levels = {(name, at): n for n, name in enumerate(names) for at in ("york", "-1")} | {("7", "York"): 1}
-    shop.count(levels)
-    shop.reserve("order", {("7", "york"): 2})
-    path = tmp_path / "stock.csv"
-    earmark("stock", "export", "--output", path)
-    text = earmark("stock", "export").stdout
-    assert text == path.read_text(encoding="utf-8-sig")
-    assert not [cell for row in csv.reader(text.splitlines()) for cell in row if cell[0] in "=+-@"]
+def test_committed_and_unavailable_units_are_not_on_sale(earmark, shop, saved):
+    shop.count({("CUP", "York"): 9})
+    shop.reserve("ours", {("CUP", "York"): 2})
+    earmark("stock", "import", saved(f"{STATES}p,PIN,York,0,1,0,1\nu,URN,York,3,0,2,5\nc,CUP,York,0,3,6,9\n"))
+    assert [shop.figures(item, "York") for item in ("PIN", "URN", "CUP")] == [(1, 0, 0), (5, 0, 2), (9, 2, 6)]
+    assert (level(shop, "URN")["pools"], level(shop, "CUP")["pools"]) == (
+        {"unavailable": 3},
+        {"committed": 1},
+    )
+    earmark("stock", "import", saved(f"{STATES}u,URN,York,0,0,5,5\n"))
+    assert shop.figures("URN", "York") == (5, 0, 5)
+
+
+def test_a_rerun_keeps_what_has_been_pooled_since(earmark, shop, saved):
+    path = saved(f"{STATES}u,URN,York,1,0,4,5\n")
+    earmark("stock", "import", path)
+    line = {"itemId": "URN", "location": "York", "quantity": 2, "toPool": "unavailable"}
+    assert shop.post("/stock/pools", {"lines": [line]}).status == 200
+    earmark("stock", "import", path)
+    assert shop.figures("URN", "York") == (5, 0, 2)
+
+
+def test_magentos_fractions_and_status(earmark, shop, saved):
+    header = "source_code,sku,status,quantity\n"
+    earmark("stock", "import", saved(f"{header}york,CORD,1,4.2500\nyork,IRON,0,40.0000\nyork,PEG,1,9.0000\n"))
+    assert [shop.figures(item, "york") for item in ("CORD", "IRON")] == [(4.25, 0, 4.25), (40, 0, 0)]
+    assert [level(shop, item)["decimals"] for item in ("CORD", "PEG")] == [2, None]
+    assert level(shop, "IRON")["pools"] == {"unavailable": 40}
+
+
+def test_a_net_figure_is_left_out_where_units_are_reserved_or_pooled(earmark, shop, saved, on_hand):
+    shop.count({"A": 5, "B": 5, "C": 5})
+    shop.reserve("order", {"A": 1})
+    shop.post("/stock/pools", {"lines": [{"itemId": "B", "quantity": 1, "toPool": "damaged"}]})
+    path = saved("Handle,Variant SKU,Variant Inventory Qty\na,A,2\nb,B,2\nc,C,2\n")
+    assert list(left_out(earmark("stock", "import", path, "--json", code=6))) == [2, 3]
+    assert on_hand() == {("A", "default"): 5, ("B", "default"): 5, ("C", "default"): 2}
+
+
+def test_full_counts_as_nothing_only_what_surely_has_no_row(earmark, shop, saved, on_hand):
+    before = {(item, "farm"): 7 for item in ("OAT", "RYE", "BRAN", "SEED", "007")} | {("RYE", "mill"): 7}
+    shop.count(before)
+    shop.post(
+        "/stock/pools", {"lines": [{"itemId": "RYE", "location": "farm", "quantity": 1, "toPool": "wet"}]}
+    )
+    rows = "sku,location,qty\nOAT,farm,4\nBRAN,farm,\nSEED,farm,x\n7,farm,1\n"
+    result = earmark("stock", "import", saved(f"{rows}5E+12,farm,1\n"), "--full", code=6)
+    assert "--full sets nothing to 0" in result.stderr
+    assert on_hand() == before | {("OAT", "farm"): 4}
+    assert "1 level with no row" in earmark("stock", "import", saved(rows), "--full", code=6).stdout
+    assert on_hand() == before | {("OAT", "farm"): 4, ("RYE", "farm"): 0}
+    assert shop.figures("RYE", "farm") == (0, 0, 0)
+
+
+def test_rules_are_set_only_when_asked_and_a_bad_one_spares_its_count(earmark, shop, saved):
+    path = saved("sku,qty,Safety stock,Low stock,Barcode\nPEG,9,2,3,'0042\nHOOK,5,x,,'0042\nJAR,1,,,5E+12\n")
+    assert "Passed over `Safety stock`, `Low stock`, `Barcode`" in earmark("stock", "import", path).stderr
+    assert shop.figures("PEG") == (9, 0, 9)
+    report = json.loads(earmark("stock", "import", path, "--rules", "--json", code=6).stdout)
+    assert ([remark["line"] for remark in report["leftOut"]], report["configured"]) == ([3, 3, 4], 1)
+    assert [level(shop, "PEG")[name] for name in ("available", "lowStockAt", "barcode")] == [7, 3, "0042"]
+    assert (shop.figures("HOOK"), level(shop, "HOOK")["barcode"]) == ((5, 0, 5), None)
+
+
+def test_an_export_imports_back_into_an_empty_stack_and_holds_no_formula(earmark, shop, saved, tmp_path):
+    names = [
+        "=1+1",
+        "@a",
+        "'b",
+        '"c", d;=e',
+        "007",
+        "7",
+        "1.23E+12",
+        "Total",
+        '="x"',
+        "crème €",
+        "sku",
+        "#N/A",
+    ]
+    shop.count({(name, at): n for n, name in enumerate(names) for at in ("york", "-1")} | {("7", "York"): 1})
+    configure(shop, "TEA", decimals=3)
+    shop.count({"TEA": 1.125, "SAND": 10**9})
+    shop.post("/stock/adjustments", {"lines": [{"itemId": "SAND", "delta": 10**9}] * 2})
+    shop.post("/stock/pools", {"lines": [{"itemId": "TEA", "quantity": 0.5, "toPool": "damp, old"}]})
+    configure(shop, "TEA", safetyStock=0.25, lowStockAt=0, barcode="0042")
+    before = shop.get("/stock", limit=500).body["levels"]
+    earmark("stock", "export", "--rules", "--output", tmp_path / "stock.csv")
+    text = earmark("stock", "export", "--rules").stdout
+    assert text == (tmp_path / "stock.csv").read_text(encoding="utf-8-sig")
+    assert not [
+        cell for row in csv.reader(text.splitlines()) for cell in row if cell.startswith(tuple("=+-@"))
+    ]
     for table in ("items", "claims"):
         for row in shop.rows(table):
             shop.dynamodb.delete_item(TableName=shop.tables[f"{table.upper()}_TABLE"], Key={"id": row["id"]})
-    earmark("stock", "import", path)
-    assert on_hand() == levels
-
-
-def test_fractions_go_in_exactly_and_an_export_of_them_imports_back(earmark, shop, saved, on_hand, tmp_path):
-    for item in "ROPE", "TEA", "SILK":
-        configure(shop, item, decimals=3)
-    earmark("stock", "import", saved("sku;qty\nROPE;4,25\nTEA;1.1250\nSILK;999999999.999\nPEG;3.00\n"))
-    levels = on_hand()
-    assert {item: n for (item, _), n in levels.items()} == {
-        "ROPE": 4.25,
-        "TEA": 1.125,
-        "SILK": 999999999.999,
-        "PEG": 3,
-    }
-    earmark("stock", "export", "--output", tmp_path / "stock.csv")
-    shop.count({"ROPE": 0, "TEA": 0.001, "SILK": 1})
-    earmark("stock", "import", tmp_path / "stock.csv")
-    assert on_hand() == levels
-
-
-def test_rows_that_the_service_would_refuse_are_all_named_before_any_write(earmark, shop, saved, on_hand):
-    shop.count({("PEG", "york"): 1})
-    configure(shop, "ROPE", decimals=1)
-    configure(shop, "CARD", tracked=False)
-    configure(shop, "SET", parts=[{"itemId": "PEG", "quantity": 2}], onSale=False)
-    group(shop, "web", ["york"])
-    causes = {
-        "PEG,york,1.5": "not a whole number",
-        "ROPE,york,1.25": "--decimals 2",
-        "CARD,york,0": "untracked",
-        "SET,york,1": "a kit",
-        "PEG,web,1": "a group",
-    }
-    path = saved("\n".join(["sku,location,qty", *causes, *(f"NEW{n},york,1" for n in range(40))]))
-    faults = earmark("stock", "import", path, code=2).stderr.splitlines()[2:]
-    assert all(cause in fault for cause, fault in zip(causes.values(), faults, strict=True))
-    assert on_hand() == {("PEG", "york"): 1}
+    shop.restart()
+    path = saved(text)
+    for _ in range(2):
+        earmark("stock", "import", path, "--rules")
+        assert sorted(shop.get("/stock", limit=500).body["levels"], key=str) == sorted(before, key=str)

@@ -1,22 +1,18 @@
+"""Text, cells and numbers as people save them."""
+
 import csv
 import io
+from decimal import Decimal
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from earmark.files.cells import marked, read_sku, read_whole_number
+from earmark.files.cells import marked, read_sku
+from earmark.files.figures import Figures
 from earmark.files.orders_file import read_orders_file
-from earmark.files.stock_file import read_stock_file
-from earmark.files.table import BadFile
-from earmark_service.api.fields import clean_name
-
-SHOPIFY = "Handle,Title,SKU,HS Code,COO,"
-
-
-def figures(path, **options):
-    file = read_stock_file(path, **options)
-    return {place: entry.on_hand for place, entry in file.entries.items()}, list(map(str, file.skipped))
+from earmark.files.remarks import BadFile, Unusable
+from tests.files.samples import figures, read
 
 
 @pytest.mark.parametrize(
@@ -31,75 +27,55 @@ def figures(path, **options):
         'Item,SKU,Location,Quantity\nA peg,"PEG, oak",york,\N{FULLWIDTH DIGIT FOUR}\nA spy,007,hull,0\n',
     ],
 )
-def test_how_a_file_was_saved_makes_no_difference(saved, text):
-    assert figures(saved(text)) == ({("PEG, oak", "york"): 4, ("007", "hull"): 0}, [])
+def test_how_a_file_was_saved_makes_no_difference(text):
+    assert figures(text) == ({"PEG, oak@york": 4, "007@hull": 0}, [])
 
 
-def test_magento_sources_are_locations(saved):
-    path = saved("source_code,sku,status,quantity\nyork,PEG,1,8.0000\nhull,PEG,0,2.0000\nyork,09,1,0.0000\n")
-    assert figures(path) == ({("PEG", "york"): 8, ("PEG", "hull"): 2, ("09", "york"): 0}, [])
-
-
-def test_shopify_gives_the_new_figure_or_else_the_current(saved):
-    path = saved(
-        f"{SHOPIFY}Location,Available (not editable),On hand (current),On hand (new)\n"
-        "peg,Peg,PEG,,,York,1,5,\npeg,Peg,PEG,,,Hull,not stocked,not stocked,\n"
-        "hook,Hook,'0052,,,York,3,3,0\nhook,Hook,'0052,,,Hull,not stocked,not stocked,6\n"
-        "bag,Bag,,,,York,9,9,\n"
-    )
-    assert figures(path) == (
-        {("PEG", "York"): 5, ("0052", "York"): 0, ("0052", "Hull"): 6},
-        ["line 3: PEG: not stocked here", "line 6: no SKU"],
-    )
-
-
-def test_shopifys_older_layout_is_read_by_on_hand(saved):
-    path = saved(
-        f"{SHOPIFY}Location,Incoming,Unavailable,Committed,Available,On hand\np,P,PEG,,,York,0,0,2,3,5\n"
-    )
-    assert figures(path) == ({("PEG", "York"): 5}, [])
-
-
-@pytest.mark.parametrize("locations", ["York,Stock", "York,Warehouse", "York,Hull,Warehouse,Stock"])
-def test_shopifys_wide_layout_is_read_only_when_asked(saved, locations):
-    path = saved(f"{SHOPIFY}{locations}\np,P,PEG,,,3,4\n")
-    with pytest.raises(BadFile, match="what is available"):
-        figures(path)
-    assert figures(path, quantity_column="york", location="York") == ({("PEG", "York"): 3}, [])
-
-
-def test_one_column_never_serves_two_roles(saved):
-    path = saved("sku,Warehouse\nPEG,3\n")
-    assert figures(path, quantity_column="Warehouse") == ({("PEG", "default"): 3}, [])
+def test_one_column_never_serves_two_roles():
+    text = "sku,Warehouse\nPEG,3\n"
+    assert figures(text, quantity_column="Warehouse") == ({"PEG": 3}, [])
     with pytest.raises(BadFile, match="both the sku and the location"):
-        figures(path, quantity_column="Warehouse", location_column="sku")
+        figures(text, quantity_column="Warehouse", location_column="sku")
 
 
-def test_woocommerce_rows_without_stock_of_their_own_are_skipped(saved):
-    path = saved(
-        'ID,SKU,Description,"In stock?",Stock,"Low stock amount"\n'
-        f'1,sock,"Wool.\n{"Warm. " * 30_000}",1,6,2\n2,sock-m,,1,parent,\n3,voucher,,1,,\n'
-    )
-    assert figures(path) == (
-        {("sock", "default"): 6},
-        ["line 4: sock-m: stock is kept by the parent", "line 5: voucher: stock is not tracked"],
-    )
+def test_blanks_repeats_and_totals_are_skipped():
+    file = read("sku,quantity\nPEG,3\nHOOK,\nPEG ,3\n'Sum,1\nTotal:,4\nTotal units,4\n,2\n")
+    assert {item: each.on_hand for (item, _), each in file.entries.items()} == {"PEG": 3, "Sum": 1}
+    assert (sorted(remark.line for remark in file.skipped), file.left_out) == ([3, 4, 6, 7, 8], [])
 
 
-def test_blanks_repeats_and_totals_count_nothing(saved):
-    levels, skipped = figures(saved("sku,quantity\nPEG,3\nHOOK,\nPEG ,3\n'Sum,1\nTotal:,4\nTotal units,4\n"))
-    assert levels == {("PEG", "default"): 3, ("Sum", "default"): 1}
-    assert [remark.split(":")[0] for remark in skipped] == ["line 3", "line 4", "line 6", "line 7"]
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("HOOK,Hook,10.5555,", "decimal places"),
+        ("HOOK,Hook,n/a,", "not a number"),
+        ("HOOK,Hook,5012345678900,", "beyond the limit"),
+        ("S,Screws 3,5,200,", "more cells"),
+        ("S,Screws 3,5,200,loose", "more cells"),
+        ("5.01E+12,Hook,1,", "shortened"),
+        ("5E+12,Hook,1,", "shortened"),
+        ("A\x1bB,Hook,1,", "control"),
+        ('PIZZA,"12" base,1,', "a quote"),
+    ],
+)
+def test_a_bad_row_is_left_out_by_itself(row, cause):
+    file = read(f"sku,name,quantity,note\nPEG,Peg,3,\n{row}\nNAIL,Nail,1,\n")
+    assert [entry.line for entry in file.entries.values()] == [2, 4]
+    [remark] = file.left_out
+    assert remark.line == 3 and cause in remark.cause
 
 
-def test_every_bad_row_is_named(saved):
-    rows = ["PEG,3", "HOOK,10.5555", "PEG,4", "ROPE,1,250", "NAIL,-2", "5.01E+12,1", "A\x1bB,1", "OK,1"]
-    with pytest.raises(BadFile) as error:
-        figures(saved("\n".join(["sku,quantity", *rows])))
-    causes = ["decimal places", "but 3 on line 2", "more cells", "cannot be on hand", "shortened", "control"]
-    faults = str(error.value).splitlines()[1:]
-    for line, (fault, cause) in enumerate(zip(faults, causes, strict=True), 3):
-        assert fault.startswith(f"  line {line}: ") and cause in fault
+def test_a_shifted_row_is_left_out_even_alone_but_a_separator_may_end_every_row():
+    assert figures("sku,name,quantity,note\nS,Screws 3,5,200,\n") == ({}, [2])
+    assert figures("sku,quantity,note\nPEG,3,oak,\nHOOK,4,,\n") == ({"PEG": 3, "HOOK": 4}, [])
+    assert figures("sku,quantity\nPEG,3,,\nHOOK,4\n") == ({"PEG": 3, "HOOK": 4}, [])
+
+
+def test_a_blank_location_among_named_ones_needs_the_option():
+    text = "location,sku,qty\nyork,PEG,1\n,HOOK,2\n"
+    assert figures(text) == ({"PEG@york": 1}, [3])
+    assert figures(text, location="hull") == ({"PEG@york": 1, "HOOK@hull": 2}, [])
+    assert figures("location,sku,qty\n,HOOK,2\n") == ({"HOOK": 2}, [])
 
 
 @pytest.mark.parametrize(
@@ -107,45 +83,78 @@ def test_every_bad_row_is_named(saved):
     [
         ("", "empty"),
         ("sku,qty\nPEG,\nHOOK,\n", "No row has both"),
-        ("PEG,3\nHOOK,4\n", "No column is headed `sku`"),
-        ("sku,available\nPEG,3\n", "--quantity-column"),
+        ("PEG,3\nHOOK,4\n", "Add a header"),
+        ("sku,colour\nPEG,red\n", "name it with --quantity-column"),
         ("sku,qty,on hand\nPEG,3,4\n", "several quantity columns: `qty`, `on hand`"),
         ("sku,Stock,Counted\nPEG,5,3\n", "several quantity columns: `Stock`, `Counted`"),
-        ('sku,qty\n"PEG,3\nHOOK,4\n', "Line 2 has a quote"),
+        ("sku,qty,QTY\nPEG,5,3\n", "Rename all but one"),
+        ('sku,qty\n"PEG,3\nHOOK,4\n', "line 2, a quote"),
+        ("Name,Lineitem quantity,Lineitem sku\n#1,1,PEG\n", "orders import"),
+        ("Handle,Variant SKU,Variant Grams\npeg,PEG,20\n", "Export the inventory"),
     ],
 )
-def test_an_unclear_file_is_refused_with_the_cause(saved, text, cause):
+def test_an_unclear_file_is_refused_with_the_cause(text, cause):
     with pytest.raises(BadFile, match=cause):
-        figures(saved(text))
+        figures(text)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_must_be_named(saved, encoding):
-    path = saved("Artikel;Bestand;Lager\nTür;3;Köln\n", encoding)
-    columns = {"sku_column": "artikel", "quantity_column": "bestand", "location_column": "lager"}
+def test_another_encoding_must_be_named(encoding):
+    data = "Artikel;Bestand;Lager\nTür;3;Köln\n".encode(encoding)
+    columns = {"sku_column": ["artikel"], "quantity_column": "bestand", "location_column": "lager"}
     with pytest.raises(BadFile, match="--encoding"):
-        figures(path, **columns)
-    assert figures(path, encoding=encoding, **columns) == ({("Tür", "Köln"): 3}, [])
+        figures(data, **columns)
+    assert figures(data, encoding=encoding, **columns) == ({"Tür@Köln": 3}, [])
 
 
 @pytest.mark.parametrize(
     "cell", ["1200", "1200.000", "1,200.00", "1.200,00", "1\xa0200", "1'200", "1.200E+03"]
 )
 def test_a_clear_number_is_read_in_any_spelling(cell):
-    assert read_whole_number(cell) == 1200
+    assert Figures([cell]).read(cell) == 1200
 
 
 @pytest.mark.parametrize(
-    "cell",
-    ["1,200", "12.000", "1.23E+05", "0.5", "1e999", "1000000001", "NaN", "1_0", "1,2,3", "10²", "3 pcs"],
+    "cell", ["1,200", "12.000", "1.23E+05", "1e999", "1000000001", "NaN", "1_0", "1,2,3", "10²", "3 pcs"]
 )
 def test_no_number_is_rounded_or_guessed(cell):
-    with pytest.raises(ValueError, match="`"):
-        read_whole_number(cell)
+    with pytest.raises(Unusable):
+        Figures([cell, "5"]).read(cell)
 
 
 @pytest.mark.parametrize(
-    "name", ["=1+1", "+1", "-A1", "@x", "'x", "007", "1E5", "3-4", "MAR1", "1-Dec", "TRUE", "501234567890"]
+    ("others", "meaning"),
+    [
+        (["0.000"], Decimal("1.25")),
+        (["1,200,000"], Decimal("1.25")),
+        (["4,5"], 1250),
+        (["1.200.000"], 1250),
+        (["4,5", "4.5"], None),
+        (["1,200"], None),
+    ],
+)
+def test_a_column_has_one_style_of_number(others, meaning):
+    rows = "".join(f"ITEM-{n};{cell}\n" for n, cell in enumerate(others))
+    assert figures(f"sku;qty\nPEG;1.250\n{rows}")[0].get("PEG") == meaning
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "=1+1",
+        "+1",
+        "-A1",
+        "@x",
+        "'x",
+        "007",
+        "1E5",
+        "3-4",
+        "MAR1",
+        "1-Dec",
+        "TRUE",
+        "501234567890",
+        "Total york",
+    ],
 )
 def test_what_a_spreadsheet_would_change_is_marked_as_text(name):
     assert marked(name) == f"'{name}"
@@ -155,15 +164,15 @@ def test_what_a_spreadsheet_would_change_is_marked_as_text(name):
 @given(st.text("'=\"+-.,; 015Ee\\é", min_size=1, max_size=12))
 def test_any_name_reads_back_from_its_cell(text):
     assume(text.strip())
-    name, file = clean_name(text, "sku"), io.StringIO()
+    name, file = text.strip(), io.StringIO()
     csv.writer(file).writerow([marked(name)])
     [[cell]] = csv.reader(file.getvalue().splitlines())
-    assert read_sku(cell) == name
+    assert read_sku([cell]) == name
 
 
 def test_a_sale_is_an_order_whose_quantities_are_all_positive(saved):
     file = read_orders_file(saved("Order ID;SKU;Qty\n#1;PEG;2\nB;PEG;1\n#1;PEG;3\nB;HOOK;-1\nTotal;;5\n"))
-    assert (file.sales, file.others) == ({"#1": [("PEG", 2), ("PEG", 3)]}, 1)
+    assert file.sales == {"#1": [("PEG", 2), ("PEG", 3)]}
 
 
 def test_an_online_retail_invoice_with_a_letter_is_no_sale(saved):

@@ -31,10 +31,10 @@ class Typed(str):
 class Figures:
     """Reads a file's figures in their one style: `0.000` in any of `cells` settles what `7.000` means."""
 
-    def __init__(self, cells: Iterable[str]) -> None:
+    def __init__(self, cells: Iterable[str], usual_mark: str | None = None) -> None:
         unlike = {cell for cell in cells if not (cell.isdecimal() or isinstance(cell, Typed))}
         marks = {_decimal_mark(unmarked(cell).translate(_TO_ASCII)) for cell in unlike} - {None}
-        self._decimal_mark = marks.pop() if len(marks) == 1 else None
+        self._decimal_mark = None if len(marks) > 1 else next(iter(marks), usual_mark)
 
     def read(self, cell: str, role: str = "quantity") -> Number:
         if len(cell) <= _PLAIN_DIGITS and cell.isdigit() and cell.isascii():

@@ -59,6 +59,8 @@ class StockLayout(Layout):
     """Every column after the last of these is the quantity at the location that heads it."""
     nowhere: str = ""
     """The location that stands for none."""
+    decimal_mark: str | None = None
+    """The one that the system always writes, for a file whose figures do not show it."""
     pools: Mapping[str, str] = field(default_factory=lambda: _STATES)
     off_sale: When | None = None
     """All of such a row's units are unavailable."""
@@ -140,6 +142,7 @@ STOCK_LAYOUTS = (
         "Loyverse",
         ("handle", "track stock"),
         quantity="in stock [{}]||in stock",
+        decimal_mark=".",
         skipped=(When("track stock", _NO, _UNTRACKED),),
         low_stock_at="low stock [{}]||low stock",
     ),

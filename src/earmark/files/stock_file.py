@@ -92,7 +92,8 @@ class _Reader:
     ) -> None:
         self._columns, self._with_rules = columns, rules
         slots = columns.figure_slots()
-        self._figures = Figures(each.cells[slot] for each in records if not each.fault for slot in slots)
+        cells = (record.cells[slot] for record in records if not record.fault for slot in slots)
+        self._figures = Figures(cells, columns.kind.decimal_mark)
         self._default = location or DEFAULT_LOCATION
         self._locations: dict[str, str] = {}
         self._repeats: dict[Place, list[Entry]] = defaultdict(list)

@@ -142,10 +142,10 @@ def _best_sheet(sheets: Iterable[tuple[str, Iterator[list[str]]]], roles: Sequen
     return tables[first]
 
 
-def _rank(record: Record, roles: Sequence[Headings]) -> tuple[bool, int, int, int]:
-    """A title has one cell, and a header cut at the wrong separator has fewer than at the right one."""
-    filled = sum(1 for cell in record.cells if cell.strip())
-    return filled > 1, _roles_named(record, roles), -record.line, filled
+def _rank(record: Record, roles: Sequence[Headings]) -> tuple[int, ...]:
+    """A title has fewer cells than the header, and so has the header when cut at the wrong separator."""
+    filled, named = sum(1 for cell in record.cells if cell.strip()), _roles_named(record, roles)
+    return filled > 1, named, filled if named else 0, -record.line, filled
 
 
 def _roles_named(record: Record, roles: Sequence[Headings]) -> int:
