@@ -39,7 +39,8 @@ def xlsx(**sheets):
     )
     members = {
         "_rels/.rels": related(("book", "officeDocument", "xl/workbook.xml")),
-        "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{_OFFICE}"><sheets>{listed}</sheets></workbook>',
+        "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{_OFFICE}">'
+        f"<sheets>{listed}</sheets></workbook>",
         "xl/_rels/workbook.xml.rels": related(
             *((name, "worksheet", f"worksheets/{name}.xml") for name in sheets)
         ),
@@ -55,7 +56,8 @@ def xlsx(**sheets):
 def ods(**sheets):
     def cell(value):
         kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
-        return f"<table:table-cell office:value-type={kind}><text:p>{escape(str(value))}</text:p></table:table-cell>"
+        text = f"<text:p>{escape(str(value))}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{text}</table:table-cell>"
 
     def table(name, rows):
         data = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)

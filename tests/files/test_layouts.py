@@ -112,7 +112,8 @@ EXPORTS = [
     (
         "Square",
         "Token,Item Name,SKU,Enabled York,Current Quantity York,New Quantity York,Enabled Hull,"
-        "Current Quantity Hull,New Quantity Hull\nT1,Tea,TEA,Y,4,,N,0,\nT2,Bun,BUN,Y,1,6,Y,2,\nT3,Tip,TIP,Y,,,Y,,\n",
+        "Current Quantity Hull,New Quantity Hull\n"
+        "T1,Tea,TEA,Y,4,,N,0,\nT2,Bun,BUN,Y,1,6,Y,2,\nT3,Tip,TIP,Y,,,Y,,\n",
         {"TEA@York": 4, "BUN@York": 6, "BUN@Hull": 2},
         0,
     ),

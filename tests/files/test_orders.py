@@ -7,7 +7,10 @@ import pytest
 from earmark.files.orders_file import read_orders_file
 from tests.service.scenes import configure
 
-STOCK = "Handle,SKU,Location,Unavailable,Committed,Available,On hand\npin,PIN,York,0,1,0,1\nurn,URN,York,3,0,2,5\n"
+STOCK = (
+    "Handle,SKU,Location,Unavailable,Committed,Available,On hand\n"
+    + "pin,PIN,York,0,1,0,1\nurn,URN,York,3,0,2,5\n"
+)
 HEADER = (
     "Name,Financial Status,Fulfillment Status,Created at,Lineitem quantity,Lineitem sku,"
     "Lineitem fulfillment status,Cancelled at,Location\n"
