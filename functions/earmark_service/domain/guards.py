@@ -12,7 +12,7 @@ from earmark_service.api.problems import (
     ProblemLine,
     UnknownItem,
 )
-from earmark_service.domain.levels import NEW_LEVEL, Level
+from earmark_service.domain.levels import NEW_LEVEL, PLENTY, Level
 from earmark_service.domain.plan import (
     OPENING,
     Entitled,
@@ -41,9 +41,8 @@ def check_guards(writes: Sequence[Write], state: State) -> None:
     if len(moves) < len(writes):
         _require_entitlements([each for each in writes if type(each) is Entitled], state)
         require_within_limits(over_limits([each for each in writes if type(each) is Tally], state))
-    if short := [
-        line for move in moves if (line := _shortage(move, levels.get(move.place, NEW_LEVEL), state))
-    ]:
+    known = [(move, level) for move in moves if (level := levels.get(move.place, NEW_LEVEL)) is not PLENTY]
+    if short := [line for move, level in known if (line := _shortage(move, level, state))]:
         raise InsufficientStock("these levels have too few units", short)
 
 

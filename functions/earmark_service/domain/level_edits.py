@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
-from earmark_service.domain.levels import NEW_LEVEL, Figure, Level, Terms
+from earmark_service.domain.levels import NEW_LEVEL, PLENTY, Figure, Level, Terms
 from earmark_service.domain.movements import is_counted, require_few_pools
 from earmark_service.domain.plan import (
     Expecting,
@@ -111,10 +111,12 @@ class LevelEdits:
         for place in self._on_hand if self._at is not None else ():
             self._settle_late_news(place, self._at or 0)
         levels = self._state.likely_levels(self._takes) if self._takes else {}
+        mixed = {*self._details, *self._own, *self._on_hand}
         for place, takes in self._takes.items():
-            level, units = levels.get(place, NEW_LEVEL), self._reserved[place]
-            is_ordinary = 0 < units <= level.available and units <= level.free
-            if not is_ordinary or place in self._details or place in self._own or place in self._on_hand:
+            level = levels.get(place, NEW_LEVEL)
+            if place in mixed or (
+                level is not PLENTY and self._reserved[place] > min(level.available, level.free)
+            ):
                 self._decide_take(place, takes, level)
 
     def writes(self, before: Reservation, terms: Mapping[Place, Terms]) -> Iterator[Write]:

@@ -127,6 +127,8 @@ class Level(Struct, frozen=True):
 
 
 NEW_LEVEL = Level()
+PLENTY = Level(on_hand=10**18, available=10**18, revision=1)
+"""The guess for a level that has not been read. Only the write can say that it is short."""
 
 
 class Item(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
-from earmark_service.domain.levels import Level
+from earmark_service.domain.levels import PLENTY, Level
 from earmark_service.domain.plan import ClaimKey
 from earmark_service.domain.reservations import TallyId
 from earmark_service.engine.memory import Memory
@@ -13,8 +13,6 @@ from earmark_service.engine.retries import Depth
 from earmark_service.store import claim_rows
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.wire import join_id
-
-_PLENTY = Level(on_hand=10**18, available=10**18, revision=1)
 
 
 class Guess(Reading):
@@ -55,7 +53,7 @@ class Guess(Reading):
         for place in places:
             if place not in self._levels:
                 remembered = self._memory.recall(place)
-                self._levels[place] = remembered.level if remembered else _PLENTY
+                self._levels[place] = remembered.level if remembered else PLENTY
         return {place: self._levels[place] for place in places}
 
     def likely_granted(self, keys: Collection[ClaimKey]) -> Collection[ClaimKey]:
