@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
-import botocore.session
-
 from earmark_service.api.batching import batches
 from earmark_service.api.fields import MAX_HOLD_SECONDS, MAX_STOCK_LINES
 from earmark_service.runtime.clients import create_client
@@ -26,7 +24,7 @@ class Cost(NamedTuple):
 
 class Workshop(Shop):
     def __init__(self, levels: int, reservations: int) -> None:
-        client = create_client(botocore.session.get_session(), "dynamodb")
+        client = create_client("dynamodb")
         client.meta.events.register("before-send", self._send)
         self._emulator_seconds = 0.0
         self._ids = count()

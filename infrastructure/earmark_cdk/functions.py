@@ -54,6 +54,8 @@ class Handler(Construct):
             environment=environment,
             role=self.role,
             log_group=group,
+            # A job that serves a long queue hands the rest to another, which Lambda would stop at the 16th.
+            recursive_loop=lambda_.RecursiveLoop.ALLOW if name == "jobs" else None,
         )
         acknowledge(self.function, "L1", "The bundle's wheels and bytecode are for Python 3.13.")
 

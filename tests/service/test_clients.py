@@ -9,11 +9,11 @@ from earmark_service.runtime.clients import create_client
 from tests.support.faults import Killed
 
 
-def body_sent(client, operation, request):
+def sent(client, operation, request):
     def stop(request, **_):
-        assert "Authorization" in request.headers
+        signed = request.headers["Authorization"].partition(b", Signature=")[0]
         assert int(request.headers["Content-Length"]) == len(request.body)
-        raise Killed(json.loads(request.body))
+        raise Killed((request.url, signed, request.headers["X-Amz-Target"], json.loads(request.body)))
 
     client.meta.events.register("before-send", stop)
     with pytest.raises(Killed) as stopped:
@@ -29,12 +29,11 @@ def test_the_functions_client_sends_what_botocore_would(shop):
     shop.get("/reservations/r", include="stock")
     shop.drain()
     shop.sweep()
-    session = botocore.session.get_session()
-    ours, plain = create_client(session, "dynamodb"), session.create_client("dynamodb")
+    ours, plain = create_client("dynamodb"), botocore.session.get_session().create_client("dynamodb")
     calls = [call for call in shop.calls if hasattr(plain, call[0])]
     assert len({operation for operation, _ in calls}) >= 9
     for call in calls:
-        assert body_sent(ours, *call) == body_sent(plain, *call)
+        assert sent(ours, *call) == sent(plain, *call)
 
 
 def reply_read(client, operation, request, body):
@@ -62,8 +61,7 @@ BATCH = {"Responses": {"Items": [ROW]}, "UnprocessedKeys": {"Items": {"Keys": [K
     ],
 )
 def test_the_functions_client_reads_what_botocore_would(operation, asked, body):
-    session = botocore.session.get_session()
-    ours, plain = create_client(session, "dynamodb"), session.create_client("dynamodb")
+    ours, plain = create_client("dynamodb"), botocore.session.get_session().create_client("dynamodb")
     reply = reply_read(ours, operation, asked, body)
     assert reply.keys() > body.keys()
     assert reply == reply_read(plain, operation, asked, body)

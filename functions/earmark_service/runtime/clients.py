@@ -18,8 +18,6 @@ CLIENT_CONFIG = Config(
     user_agent="earmark",  # or botocore composes its own, twice for each call
 )
 
-# The endpoint's rules look inside the first, and botocore would make up the second if it were missing.
-_STAND_INS = {"RequestItems": {}, "ClientRequestToken": "unused"}
 
 
 class _Value(TypedDict, total=False):
@@ -47,13 +45,21 @@ class _Rows(TypedDict, total=False):
     ConsumedCapacity: Any
 
 
-def create_client(session: botocore.session.Session, service: str) -> Any:
+def create_client(service: str) -> Any:
+    if service == "dynamodb":
+        return _dynamodb_client()
+    return botocore.session.get_session().create_client(service, config=CLIENT_CONFIG)
+
+
+def _dynamodb_client() -> Any:
     """DynamoDB's rows have the shape of their JSON, so msgspec writes and reads many in one pass.
 
     botocore would walk them value by value, which is half the cost of a large reservation or read. It still
     finds the endpoint, signs, sends, and parses errors.
     """
-    client: Any = session.create_client(service, config=CLIENT_CONFIG)
+    # The built-in handlers are for other services' quirks, and setting them up is a twelfth of a cold start.
+    session = botocore.session.Session(include_builtin_handlers=False)
+    client: Any = session.create_client("dynamodb", config=CLIENT_CONFIG)
     for operation in ("TransactWriteItems", "BatchWriteItem", "UpdateItem"):
         client.meta.events.register(f"provide-client-params.dynamodb.{operation}", _set_request_aside)
         client.meta.events.register(f"before-call.dynamodb.{operation}", _write_body)
@@ -64,7 +70,7 @@ def create_client(session: botocore.session.Session, service: str) -> Any:
 
 def _set_request_aside(params: dict[str, Any], context: dict[str, Any], **_: Any) -> dict[str, Any]:
     context["earmark_request"] = params
-    return {name: stand_in for name, stand_in in _STAND_INS.items() if name in params}
+    return {"RequestItems": {}} if "RequestItems" in params else {}  # the endpoint's rules look inside that
 
 
 def _write_body(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:

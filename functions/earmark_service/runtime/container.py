@@ -4,11 +4,9 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from random import Random, SystemRandom
 from typing import Any, Protocol
-
-import botocore.session
 
 from earmark_service.api.fields import DEFAULT_HOLD_SECONDS
 from earmark_service.runtime.clients import create_client
@@ -43,7 +41,7 @@ class Runtime:
 
     @classmethod
     def of_lambda(cls) -> "Runtime":
-        runtime = cls(dict(os.environ), cache(partial(create_client, botocore.session.get_session())))
+        runtime = cls(dict(os.environ), cache(create_client))
         runtime.client("dynamodb")  # built during start-up, when Lambda gives a whole core
         return runtime
 
