@@ -82,17 +82,18 @@ def _level_actions(
 ) -> list[tuple[Place, Action]]:
     actions = []
     models: dict[Hashable, Action] = {}
+    sales = hot.memory.sales
     for move in moves:
         place, level = move.place, seen.get(move.place)
         marking = markings.get(row_of(move)) if markings else None
         shape = None if marking else level_writes.shape_of(move, level)
-        if shape and (model := models.get(shape)):
+        if shape and (model := sales.get(shape) or models.get(shape)):
             actions.append((place, level_writes.repeat(model, place, stamper)))
             continue
         written = _move_actions(table, move, level, marking, hot, stamper)
         actions += [(place, each) for each in written]
         if shape:
-            models[shape] = written[0]
+            (sales if move.only_reserves else models)[shape] = written[0]
     return actions
 
 

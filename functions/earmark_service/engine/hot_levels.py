@@ -29,7 +29,7 @@ class HotLevels:
     """One request's dealings with hot levels."""
 
     def __init__(self, db: Dynamo, memory: Memory) -> None:
-        self._db, self._memory = db, memory
+        self._db, self.memory = db, memory
         self._table = db.name(ITEMS)
         self._conflicts: Counter[Place] = Counter()
         self._closed: dict[Place, int | None] = {}
@@ -42,7 +42,7 @@ class HotLevels:
         for move in moves if self._closed else ():
             if move.place in seen and self.must_merge(move, seen[move.place]):
                 del self._closed[move.place]
-                self._memory.forget(move.place)
+                self.memory.forget(move.place)
 
     def choose_share(self, move: Move, level: StoredLevel) -> int | None:
         """One at random, of those that can serve the move."""

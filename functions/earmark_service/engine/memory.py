@@ -5,6 +5,7 @@ definitions of groups, kits and untracked items. The memory saves round trips, a
 decision made from a level is checked by the write's conditions, and a definition only says what to read.
 """
 
+from collections.abc import Hashable
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from earmark_service.runtime.container import Runtime
 from earmark_service.store import claim_rows
 from earmark_service.store.claim_rows import ClaimRow
 from earmark_service.store.level_rows import StoredLevel
+from earmark_service.store.wire import Action
 
 _MOST_OF_EACH = 2000
 
@@ -27,9 +29,12 @@ class Memory:
     def __init__(self, runtime: Runtime) -> None:
         self._levels: dict[Place, StoredLevel] = runtime.remembered_levels
         self.definitions: dict[str, ClaimRow] = runtime.remembered_definitions
+        self.sales: dict[Hashable, Action] = runtime.remembered_sales
+        """The action for each shape of ordinary sale, which differs only by its row and stamp."""
         self.recall = self._levels.get
         _forget_oldest(self._levels)
         _forget_oldest(self.definitions)
+        _forget_oldest(self.sales)
 
     def learn(self, reading: Reading) -> None:
         for place, stored in reading.level_rows.items():

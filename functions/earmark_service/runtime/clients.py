@@ -19,7 +19,6 @@ CLIENT_CONFIG = Config(
 )
 
 
-
 class _Value(TypedDict, total=False):
     S: str
     N: str

@@ -37,7 +37,8 @@ class Runtime:
     random: Random = field(default_factory=SystemRandom)
     remembered_levels: dict[Any, Any] = field(default_factory=dict)
     remembered_definitions: dict[Any, Any] = field(default_factory=dict)
-    """Both are kept from one request to the next by `engine.memory`."""
+    remembered_sales: dict[Any, Any] = field(default_factory=dict)
+    """These are kept from one request to the next by `engine.memory`."""
 
     @classmethod
     def of_lambda(cls) -> "Runtime":
