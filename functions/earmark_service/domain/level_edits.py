@@ -155,7 +155,9 @@ class LevelEdits:
         if new > 0:  # so that what is ready now is still so when it is written, and no more
             least, most = -waiting if waiting < new else None, -waiting if waiting else None
             detail.limits.append(InRange("free", least, most))
-        for allocation, units in reversed(takes):
+        for allocation, units in sorted(
+            takes, key=lambda take: take[0].item_id, reverse=True
+        ):  # as they queue
             allocation.add_waiting(place[0], min(units, waiting))
             waiting -= min(units, waiting)
             if allocation.waiting:
