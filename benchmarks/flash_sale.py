@@ -29,7 +29,14 @@ Ladder = dict[int, tuple[Answers, Backoff | None]]
 def tables(quick: bool = True, chart_path: Path | None = None) -> Iterator[Table]:
     """`quick` tries fewer rates and backoffs, on a sale a fifth of the size, with 8 ms locks alone."""
     locks = (0.008,) if quick else (0.008, 0.02)
-    ladders = {lock: (_plain_ladder(lock, quick), _earmark_ladder(lock, quick)) for lock in locks}
+    ladders = {
+        lock: {
+            "Plain recipe": _plain_ladder(lock, quick),
+            "Earmark": _earmark_ladder(lock, quick),
+            "Earmark, a pre-order drop": _earmark_ladder(lock, quick, is_pre_order=True),
+        }
+        for lock in locks
+    }
     yield _sustained(ladders)
     sale = Sale(1000, 2, units=1000) if quick else Sale(1000, 8, units=5000)
     swamped = [hold(sale, backoff) for backoff in _SWAMPED_BACKOFFS[: 1 if quick else None]]
@@ -38,13 +45,18 @@ def tables(quick: bool = True, chart_path: Path | None = None) -> Iterator[Table
     yield _variations(sale, locks)
     if chart_path:
         curves = [
-            {rate: answers.p99_seconds() for rate, (answers, _) in each.items()} for each in ladders[locks[0]]
+            {rate: answers.p99_seconds() for rate, (answers, _) in ladders[locks[0]][shop].items()}
+            for shop in steps
         ]
         chart_path.write_text(chart(curves, list(steps.values())))
 
 
-def _steady(rate: int, lock: float, requests: int, backoff: Backoff | None = None) -> Answers:
-    sale = Sale(rate, _WARM_UP_SECONDS + max(requests / rate, 2), lock_seconds=lock)
+def _steady(
+    rate: int, lock: float, requests: int, backoff: Backoff | None = None, *, is_pre_order: bool = False
+) -> Answers:
+    sale = Sale(
+        rate, _WARM_UP_SECONDS + max(requests / rate, 2), lock_seconds=lock, is_pre_order=is_pre_order
+    )
     return hold(sale, backoff).asked_after(_WARM_UP_SECONDS)
 
 
@@ -62,10 +74,10 @@ def _plain_ladder(lock: float, quick: bool) -> Ladder:
     return ladder
 
 
-def _earmark_ladder(lock: float, quick: bool) -> Ladder:
+def _earmark_ladder(lock: float, quick: bool, *, is_pre_order: bool = False) -> Ladder:
     ladder: Ladder = {}
     for rate in _QUICK_RATES if quick else _RATES:
-        ladder[rate] = _steady(rate, lock, 2000 if quick else 6000), None
+        ladder[rate] = _steady(rate, lock, 2000 if quick else 6000, is_pre_order=is_pre_order), None
         if not ladder[rate][0].meet_the_target():
             break
     return ladder
@@ -77,10 +89,10 @@ def _best_rate(ladder: Ladder) -> int:
     )
 
 
-def _sustained(ladders: dict[float, tuple[Ladder, Ladder]]) -> Table:
+def _sustained(ladders: dict[float, dict[str, Ladder]]) -> Table:
     table = _table("One item, the best rate tried that keeps p99 within 250 ms", "Locks", "Shop", "A second")
-    for lock, pair in ladders.items():
-        for name, ladder in zip(("Plain recipe", "Earmark"), pair, strict=True):
+    for lock, shops in ladders.items():
+        for name, ladder in shops.items():
             answers, backoff = ladder[rate := _best_rate(ladder)]
             tuning = (
                 f", backoff {_ms(backoff.first_seconds)} to {_ms(backoff.longest_seconds)}" if backoff else ""

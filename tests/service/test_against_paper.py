@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from decimal import Decimal
+from math import inf
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
@@ -33,6 +34,7 @@ SOLD, LENGTHS = (*ITEMS, "CLOTH", "SET", "SET", "CARD"), (Decimal("0.5"), Decima
 RECIPES = ({"MUG": 2}, {"MUG": 1, "CLOTH": LENGTHS[0], "CARD": 1}, {"MUG": 1, "JUG#2": 1})
 SOURCES = (["web"], ["web"], ["york", "web"], ["outlet", "default"], ["york"])
 HOLDS, WAIT_SECONDS = (600, 1000), 700  # no sum of waits comes near a deadline
+POOLS, DUE_SECONDS = ("outlet", "outlet", "damaged"), (-50, 350, 5250, 5950)
 RULES = {
     "safetyStock": (1, 3),
     "backorderLimit": (2, 5),
@@ -53,8 +55,9 @@ class PaperShop:
         self.orders = self.records["order"]
 
     def run(self, job, now, told):
-        choices = Choices(now, to_micros(told["updatedAt"]) if "updatedAt" in told else now)
-        choices = choices._replace(lines=("updatedAt" in told and lines_of(told)) or None, is_unraced=True)
+        told = told.get("reservation", told)
+        choices = Choices(now, to_micros(told["updatedAt"]) if "updatedAt" in told else now, queued_at=now)
+        choices = choices._replace(lines=("expiresAt" in told and lines_of(told)) or None, is_unraced=True)
         outcome = model.run(job, choices, self.look_up)
         for (kind, name), record in outcome.writes.items():
             self.records[kind][name] = record
@@ -69,9 +72,8 @@ class PaperShop:
 
     def level(self, place):
         level = self.levels[place]
-        figures = dict(zip(("onHand", "reserved", "available"), level.figures, strict=True))
         rules = rules_of(level, self.records["item"][place[0]])
-        return {"itemId": place[0], "location": place[1]} | figures | rules
+        return {"itemId": place[0], "location": place[1]} | level.told | rules
 
 
 class Orders:
@@ -82,6 +84,15 @@ class Orders:
 
     def maybe(self, chance, **fields):
         return {name: value for name, value in fields.items() if self.random.random() < chance}
+
+    def late(self, field="at"):
+        return self.maybe(0.3, **{field: to_text(self.pick(self.times))})
+
+    def soon(self):
+        return to_text(self.times[-1] + self.pick(DUE_SECONDS) * SECOND)
+
+    def in_pools(self, some):
+        return [line | self.maybe(0.15, pool=self.pick(POOLS)) for line in some]
 
     def lines(self, figure, least, most):
         places = [*self.paper.levels] * 8 + [(self.pick(ITEMS), self.pick(LOCATIONS))]
@@ -100,10 +111,16 @@ class Orders:
         routing = self.maybe(0.6, routing=self.pick(("fewest", "ranked", "single")))
         return {"lines": routed} | self.maybe(0.8, sources=self.pick(SOURCES)) | routing
 
-    def reserve(self):
+    def new_order(self):
         body = {"id": f"r{len(self.paper.orders)}"} | self.basket() | self.maybe(0.2, reference="#1")
         body |= self.maybe(0.85, customerId=self.pick(CUSTOMERS)) | self.maybe(0.05, id="r0")
-        return body | self.maybe(0.6, holdSeconds=self.pick(HOLDS))
+        return body | self.maybe(0.12, pool=self.pick(POOLS))
+
+    def reserve(self):
+        return self.new_order() | self.maybe(0.6, holdSeconds=self.pick(HOLDS), arrivingBy=self.soon())
+
+    def record(self):
+        return self.new_order() | self.late("fulfilledAt")
 
     def confirm(self, figure="reserved"):
         orders = self.paper.orders
@@ -116,7 +133,11 @@ class Orders:
 
     def change(self):
         basket = self.pick((self.basket(), self.basket(), {}, {"sources": self.pick(SOURCES)}))
-        return self.confirm() | basket | self.maybe(0.3, holdSeconds=self.pick(HOLDS))
+        return (
+            self.confirm()
+            | basket
+            | self.maybe(0.3, holdSeconds=self.pick(HOLDS), arrivingBy=self.soon(), customerId="ann")
+        )
 
     def parts(self, chance, elsewhere=None, figure="reserved"):
         body = self.confirm(figure)
@@ -129,23 +150,62 @@ class Orders:
         return body | self.maybe(chance, lines=parts)
 
     def fulfill(self):
-        return self.parts(0.6, "shipFrom") | self.maybe(0.2, location=self.pick(LOCATIONS))
+        return self.parts(0.6, "shipFrom") | self.maybe(0.2, location=self.pick(LOCATIONS)) | self.late()
 
     def cancel(self):
         return self.parts(0.7)
 
     def return_(self):
-        return self.parts(1, "restockAt", "fulfilled") | self.maybe(0.2, restock=False)
+        body = self.parts(1, "restockAt", "fulfilled") | self.late()
+        again = {"reship": True, "restock": self.pick((True, False))}
+        return (
+            body
+            | {"lines": self.in_pools(body["lines"])}
+            | self.pick(({}, {}, {"restock": False}, again, again))
+        )
 
     def count(self):
         found = {place_of(line): line for line in self.lines("onHand", 0, 14)}
         for place, line in found.items():
             on_hand = self.paper.levels[place].on_hand if place in self.paper.levels else 0
             line |= self.maybe(0.3, expectedOnHand=on_hand + self.pick((0, 0, 1)))
+            line |= self.maybe(0.3, pools={self.pick(POOLS): self.pick((0, 2, 5))})
         return {"lines": [*found.values()]} | self.maybe(0.6, asOf=to_text(self.pick(self.times)))
 
     def adjust(self):
-        return {"lines": self.lines("delta", -5, 6)}
+        return {"lines": self.in_pools(self.lines("delta", -5, 6))} | self.late()
+
+    def pool(self):
+        ends = self.pick(
+            ({"toPool": "outlet"}, {"fromPool": "outlet"}, {"fromPool": "outlet", "toPool": "damaged"})
+        )
+        return {
+            "lines": [line | self.pick((ends, {"toPool": "outlet"})) for line in self.lines("quantity", 1, 3)]
+        }
+
+    def goods(self):
+        return lines(
+            {item: self.random.randint(1, 6) for item in self.random.choices((*ITEMS, "CLOTH"), k=2)}
+        )
+
+    def expectDelivery(self):
+        source, to = self.random.sample(LOCATIONS, 2)
+        body = {"id": f"d{len(self.paper.records['delivery'])}", "to": to, "expectedAt": self.soon()}
+        body |= self.maybe(0.05, id="d0") | self.maybe(0.3, **{"from": source})
+        return body | {"lines": self.goods()} | self.late()
+
+    def delivery(self):
+        return {"id": self.pick([*self.paper.records["delivery"]][-3:])} | self.maybe(0.1, expectedVersion=1)
+
+    def reviseDelivery(self):
+        return self.delivery() | self.maybe(0.6, expectedAt=self.soon(), lines=self.goods())
+
+    def receiveDelivery(self):
+        part = self.maybe(0.7, lines=self.in_pools(self.goods()))
+        return self.delivery() | part | self.maybe(0.2, close=True) | self.late()
+
+    def closeDelivery(self):
+        return self.delivery() | self.maybe(0.4, restock=True)
 
     def repair(self):
         place = self.pick([*self.paper.levels])
@@ -155,7 +215,12 @@ class Orders:
 
     def transfer(self):
         source, to = self.random.sample(LOCATIONS, 2)
-        return {"from": source, "to": to, "lines": lines({self.pick(ITEMS): self.random.randint(1, 6)})}
+        body = {"from": source, "to": to} | self.late()
+        if self.random.random() < 0.5:
+            return body | {"lines": lines({self.pick(ITEMS): self.random.randint(1, 6)})}
+        order = self.parts(0.5)
+        named = [{name: line[name] for name in ("itemId", "quantity")} for line in order.get("lines", ())]
+        return body | {"reservationId": order["id"]} | ({"lines": named} if named else {})
 
     def configure(self):
         rules = self.maybe(
@@ -187,6 +252,9 @@ MIX = sorted(
         "fulfill",
         "configure",
         "grant",
+        "expectDelivery",
+        "transfer",
+        "return",
     ]
 )
 
@@ -205,6 +273,12 @@ class ShopDay(RuleBasedStateMachine):
         )
         self.send("configure", {"itemId": "SET", "parts": lines(random.choice(RECIPES))})
         self.send("groupLocations", {"name": "web", "locations": list(LOCATIONS)})
+        due = {
+            "id": "d0",
+            "expectedAt": to_text(self.shop.clock.now() + 1000 * SECOND),
+            "lines": lines({"MUG": 9}),
+        }
+        self.send("expectDelivery", due)
         self.send("grant", {"customerId": "ann", "name": "club"})
         self.send("configure", {"itemId": random.choice(ITEMS), "limitPerCustomer": 6})
         self.send("reserve", {"id": "r0", "lines": lines({"MUG": 3}), "customerId": "ann"})
@@ -218,11 +292,14 @@ class ShopDay(RuleBasedStateMachine):
     @rule()
     def time_passes_after_a_command(self):
         self.send("reserve", Orders(self.random, self.paper, self.step_times).reserve())
+        self.shop.drain()
         self.shop.pass_time(WAIT_SECONDS)
-        for id in list(self.paper.orders):
-            self.paper.run(
-                {"type": "expire", "id": id}, self.shop.clock.now(), self.get(f"/reservations/{id}")
-            )
+        for _, event in sorted(self.shop.drain(), key=lambda event: to_micros(event[1]["at"])):
+            if event.get("type") in ("expire", "markReady"):
+                job, told = {"type": event["type"], "id": event["reservationId"]}, event["reservation"]
+                outcome = self.paper.run(job, self.shop.clock.now(), told := from_json(to_json(told)))
+                assert model.agrees(outcome, "applied", told), (job, outcome.answers, told)
+        assert all((order.deadline or inf) > self.shop.clock.now() for order in self.paper.orders.values())
 
     @rule()
     def a_key_comes_again_among_commands(self):
@@ -237,7 +314,7 @@ class ShopDay(RuleBasedStateMachine):
         key, job = f"k{len(self.step_times)}", body | {"type": type}
         if "asOf" in body:
             self.shop.drain()
-        by_queue = by_queue and (type == "reserve" or body.get("id", "r0") in self.paper.orders)
+        by_queue = by_queue and "none" not in (body.get("id"), body.get("reservationId"))
         now = self.shop.clock.now()
         if by_queue:
             assert self.shop.jobs(to_json(job | {"idempotencyKey": key}), groups=["all"]) == []
@@ -269,7 +346,8 @@ class ShopDay(RuleBasedStateMachine):
     def a_product_page_is_as_on_paper(self):
         orders = Orders(self.random, self.paper, self.step_times)
         query = orders.maybe(0.6, sources=orders.pick(SOURCES), reservationId=orders.confirm()["id"])
-        draft, items = Draft(self.paper.look_up, Choices(0, 0)), sorted(set(SOLD))
+        query |= orders.maybe(0.2, pool="outlet")
+        draft, items = Draft(self.paper.look_up, Choices(self.shop.clock.now(), 0)), sorted(set(SOLD))
         on_paper = [availability(draft, item, query) for item in items]
         assert self.get("/availability", itemId=items, **query)["items"] == on_paper
 

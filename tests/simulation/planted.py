@@ -4,8 +4,11 @@ from contextlib import contextmanager
 from itertools import count
 from unittest.mock import patch
 
+from msgspec.structs import replace
+
 from earmark_service.api.problems import Busy, InsufficientStock, ProblemLine
-from earmark_service.domain import routing
+from earmark_service.domain import guards, receiving, routing
+from earmark_service.domain.deliveries import DeliveryLine
 from earmark_service.domain.draft import Draft
 from earmark_service.domain.offers import Offer
 from earmark_service.domain.plan import InRange, Move, Tally
@@ -141,6 +144,21 @@ def released_by_the_present_recipe():
         allocation.parts = held
 
     return _around(Draft, "give_back", give_back)
+
+
+def queue_jumped():
+    """A waiting unit ships if the shelf has one for the queue, whoever is ahead."""
+    return patch.object(guards, "covered", lambda entry, units, level, state: min(units, max(level.spare, 0)))
+
+
+def receipt_counted_twice():
+    """Units that have arrived are on the shelf, and are still due too until their delivery closes."""
+
+    def dues(real, delivery):
+        lines = {item: DeliveryLine(line.quantity) for item, line in delivery.lines.items()}
+        return real(replace(delivery, lines=lines))
+
+    return _around(receiving, "_dues", dues)
 
 
 def length_cut_in_two():

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from earmark_service.engine import sizes
 from tests.simulation.callers import Callers
-from tests.simulation.checker import settlement
+from tests.simulation.checker import reports, settlement
 from tests.simulation.checker.availability import check_availability
 from tests.simulation.checker.books import require
 from tests.simulation.checker.commits import Checker
@@ -84,8 +84,8 @@ def _play(cloud, checker, seed, commands, transaction_size):
     settlement.check_tables(checker.books, past.latest())
     check_availability(checker, past)
     settlement.check_every_command_ended(checker, cloud.queues.given_up)
-    settlement.check_events(checker, cloud.bus.events)
-    settlement.check_ledger(checker, cloud.dynamodb.tables["Ledger"])
+    reports.check_events(checker, cloud.bus.events)
+    reports.check_ledger(checker, cloud.dynamodb.tables["Ledger"])
     set_aside, unreadable = len(cloud.failure_bucket.objects), checker.reached["unreadable row"]
     require(set_aside == unreadable, "the wrong records were set aside as unreadable", set_aside, unreadable)
     require(callers.get("/stock", limit=500).status == 200, "the stock cannot be read")

@@ -9,8 +9,12 @@ from tests.simulation.callers import Callers
 from tests.simulation.checker.commits import Checker
 from tests.simulation.checker.order import check_order
 from tests.simulation.checker.settlement import check_tables
+from tests.simulation.cloud.scheduler import EPOCH_SECONDS
 from tests.simulation.cloud.stack import Cloud
+from tests.simulation.model.records import SECOND, to_text
 from tests.simulation.plain_recipe import PlainRecipe
+
+_NEXT_MONTH = to_text((EPOCH_SECONDS + 30 * 86_400) * SECOND)
 
 
 class Sale(NamedTuple):
@@ -24,6 +28,8 @@ class Sale(NamedTuple):
     items: tuple = ("HOT-1",)
     released: float = 0
     recount_at: float | None = None
+    is_pre_order: bool = False
+    """Nothing is on hand. The units are due on a delivery, and every buyer agrees to wait."""
     seed: int = 0
 
 
@@ -83,7 +89,7 @@ class _Crowd:
     def come(self):
         sale = self._sale
         for item in sale.items:
-            self._shop.count(item, sale.units)
+            (self._shop.expect if sale.is_pre_order else self._shop.count)(item, sale.units)
         self._began_at = self._time.now
         if sale.recount_at is not None:
             self._spawn(sale.recount_at, self._recount)
@@ -129,13 +135,19 @@ class _Earmark:
         self.checker = Checker(cloud.time, cloud.skew_seconds)
         cloud.dynamodb.on_commit.append(self.checker.committed)
         self._callers = Callers(cloud, self.checker)
+        self._terms = {}
+
+    def expect(self, item, units):
+        self._terms = {"arrivingBy": _NEXT_MONTH}
+        lines = [{"itemId": item, "quantity": units}]
+        return self._post({"type": "expectDelivery", "id": item, "expectedAt": _NEXT_MONTH, "lines": lines})
 
     def count(self, item, units):
         return self._post({"type": "count", "lines": [{"itemId": item, "onHand": units}]})
 
     def reserve(self, order_id, basket):
         lines = [{"itemId": item, "quantity": units} for item, units in basket.items()]
-        return self._post({"type": "reserve", "id": order_id, "lines": lines})
+        return self._post({"type": "reserve", "id": order_id, "lines": lines} | self._terms)
 
     def release(self, order_id):
         return self._post({"type": "release", "id": order_id})

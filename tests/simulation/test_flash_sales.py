@@ -18,6 +18,10 @@ def test_a_hot_item_serves_twenty_times_as_many():
     assert hold(Sale(rate=1200, seconds=1.6)).asked_after(0.8).meet_the_target()
 
 
+def test_a_pre_order_drop_serves_at_least_half_as_many():
+    assert hold(Sale(rate=600, seconds=1.6, is_pre_order=True)).asked_after(0.8).meet_the_target()
+
+
 def test_a_rush_from_idle_sells_every_unit_and_tells_the_rest_that_it_is_sold_out():
     answers = hold(SALE)
     assert answers.results() == {"applied": 800, "insufficient_stock": len(answers) - 800}

@@ -13,7 +13,7 @@ from tests.simulation.checker.order import check_order
 def applied(kind, item, units, on_hand, sent_at, committed_at, heard_at):
     job = {"type": kind, "lines": [{"itemId": item, "onHand" if kind == "count" else "delta": units}]}
     answer = {"lines": [{"itemId": item, "location": "default", "result": "applied", "onHand": on_hand}]}
-    changes = {(item, "default"): (units, 0, units)}
+    changes = {(item, "default"): {"onHand": units, "available": units}}
     return Command(
         "k", job, sent_at, "applied", answer, heard_at=heard_at, decided_at=committed_at, changes=changes
     )

@@ -9,7 +9,7 @@ from tests.simulation import planted
 from tests.simulation.checker.books import Violation
 from tests.simulation.run import simulate
 from tests.simulation.totals import RARE_PATHS
-from tests.simulation.workload import SCENES, chain, seeds_with_theme, shoppers, wholesalers
+from tests.simulation.workload import SCENES, chain, seeds_with_theme, shoppers, waiting, wholesalers
 
 COMMANDS = 150
 
@@ -43,6 +43,8 @@ def test_the_promises_hold_under_faults_and_on_the_rare_paths():
         ),
         (planted.released_by_the_present_recipe, chain.change_a_recipe_under_an_order, "no order|below zero"),
         (planted.length_cut_in_two, chain.race_for_scattered_units, "no order of the commands"),
+        (planted.queue_jumped, waiting.queue_for_a_short_delivery, "this applied fulfill"),
+        (planted.receipt_counted_twice, waiting.queue_for_a_short_delivery, "this applied re.*Delivery"),
     ],
 )
 def test_a_planted_mistake_is_caught_and_its_seed_is_named(mistake, theme, complaint):

@@ -23,6 +23,12 @@ RARE_PATHS = (
     ("line split over locations", "sale from the group default", "routed kit in steps on a spread level"),
     ("groupLocations applied", "name_taken", "remove applied", "not_empty"),
     ("not_for_sale", "availability read"),
+    ("pool applied", "sale from a pool", "record applied"),
+    ("receiveDelivery applied", "delivery in transit", "delivery in steps"),
+    ("pre-order", "waiting kit", "waiting in steps", "level spread for waiting units"),
+    ("markReady applied", "partly ready", "waiting unit shipped"),
+    ("movement that a count showed", "late movement in steps"),
+    ("transfer with a reservation", "guest signed in", "reship"),
     ("expire applied", "replay", "busy"),
 )
 

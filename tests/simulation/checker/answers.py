@@ -1,6 +1,7 @@
 """What a caller hears is the stored outcome, `busy`, or a problem that the model must explain too."""
 
 from tests.simulation.checker.books import require
+from tests.simulation.model.levels import figures_of
 from tests.simulation.model.records import place_of
 
 _NOT_STORED = ("not_found", "invalid_request", "too_large")
@@ -38,8 +39,7 @@ def check_read(checker, reply, asked_at):
     require(reply.status == 200 or reply.code in ("busy", "not_found", "too_large"), "a read failed", reply)
     for told in reply.body.get("levels") or reply.body.get("stock") or ():
         states = [level for level in checker.books.levels[place_of(told)].since(asked_at) if level]
-        figures = told["onHand"], told["reserved"], told["available"]
-        exact = any(level[:3] == figures for level in states)
+        exact = any(level.figures == figures_of(told) for level in states)
         hopeful = any(n.spread and n.available - n.unseen <= told["available"] for n in states)
         require(exact or hopeful, "a read showed a level as it never was", told, states)
         checker.reached["read of a spread level"] += any(level.spread for level in states)

@@ -7,6 +7,8 @@ from collections import defaultdict
 from math import inf
 from typing import NamedTuple
 
+from tests.simulation.model import levels
+from tests.simulation.model.queue import Entry
 from tests.simulation.model.records import from_json
 
 
@@ -28,6 +30,13 @@ class Level(NamedTuple):
     """While it is spread over rows, a number that tells that spell from any other."""
     unseen: int = 0
     """Units whose return is certain, but has not reached its row yet, nor been acknowledged to anyone."""
+    on_paper: levels.Level = levels.Level()
+    """The same level as the model would hold it, which has its pools, its deliveries and its queue's size."""
+    figures: dict = {}  # noqa: RUF012
+
+    @property
+    def is_low(self):
+        return self.available <= self.rules.get("lowStockAt", -inf)
 
 
 class History:
@@ -55,6 +64,8 @@ class Books:
     def __init__(self):
         self.levels = defaultdict(History)
         self.rows = {"Cart": {}, "Claims": {}}
+        self.queues = defaultdict(dict)
+        """By level and entry, the units of each row of the Queue table."""
         self._first_rows, self._shares = {}, defaultdict(dict)
         self._returning = defaultdict(list)
         self._limited_since = defaultdict(list)
@@ -83,6 +94,15 @@ class Books:
         elif self.levels[item, location].now:  # it was removed. Any other such row only holds a mark
             self.levels[item, location].record(time, write.visible_at, None)
 
+    def record_wait(self, write):
+        """Gives the level and entry of a row of the Queue table, and the rise in its units."""
+        place, (taken_at, order, item) = tuple(write.key[0].split("#")[:2]), write.key[1].split("#")
+        queue, entry = self.queues[place], Entry(int(taken_at), order, item)
+        before = queue.pop(entry, 0)
+        if write.new:
+            queue[entry] = plain(write.new)["units"]
+        return place, entry, queue.get(entry, 0) - before
+
     def _record_level(self, place, time, visible_at):
         history = self.levels[place]
         returning = self._returning[place] = [each for each in self._returning[place] if each[0] > time]
@@ -100,7 +120,19 @@ class Books:
         )
         available = first["count"] + first.get("dealt", 0) - sold
         rules = from_json(first.get("rules", "{}"))
-        return Level(first["onHand"], first["reserved"] + sold, available, rules, epoch, unseen)
+        due, in_doubt = from_json(first.get("expected", "[{}, 0]"))
+        paper = levels.Level(
+            first["onHand"],
+            first["reserved"] + sold,
+            rules.get("safetyStock", 0),
+            rules.get("backorderLimit", 0),
+            pools=from_json(first.get("pools", "{}")),
+            due={id: tuple(each) for id, each in due.items()},
+            in_doubt=in_doubt,
+            queued=first.get("queued", 0) + (sold if first.get("waits") else 0),
+        )
+        paper = paper._replace(error=available - paper.available)
+        return Level(paper.on_hand, paper.reserved, available, rules, epoch, unseen, paper, paper.figures)
 
 
 def plain(image):
@@ -113,7 +145,3 @@ def plain(image):
 
 def stored_answer(key_row):
     return from_json(zlib.decompress(b64decode(key_row["answer"])))
-
-
-def nonzero(changes):
-    return {place: change for place, change in changes.items() if any(change)}

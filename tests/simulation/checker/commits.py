@@ -2,11 +2,15 @@
 
 from collections import Counter, defaultdict
 
-from tests.simulation.checker.books import Books, Level, nonzero, plain, require, stored_answer
+from tests.simulation.checker.books import Books, Level, plain, require, stored_answer
 from tests.simulation.checker.history import Command
-from tests.simulation.model.records import place_of
+from tests.simulation.checker.sights import note_outcome, note_spreading
+from tests.simulation.model.levels import difference, total, without_zeros
+from tests.simulation.model.records import own_effects
 
-_MAY_OVERDRAW = ("count", "adjust", "configure", "remove", "repair", "external")
+_MAY_OVERDRAW = ("count", "adjust", "configure", "remove", "repair", "external", "pool", "record")
+_MAY_BE_PRE_ORDERS = ("change", "confirm", "return")
+_LATE = {"at", "asOf", "fulfilledAt"}
 
 
 class Checker:
@@ -26,7 +30,8 @@ class Checker:
         self.spread_writes = {}
         """By transaction and level: the spell of spreading that its last write fell in."""
         self.reached = Counter()
-        self._closers = {}
+        self.closers = {}
+        """By level: the invocation that closed the first of its shares."""
         self._errors = Counter()
 
     def sent(self, key, job):
@@ -48,10 +53,17 @@ class Checker:
         for write in writes:
             if write.table == "Items":
                 change = self._level_written(caller, command, write)
-                rises = {"shipments": change[0], "units": change[2]}
+                rises = {
+                    "shipments": change.get("onHand", 0),
+                    "units": change.get("available")
+                    or ("onHand" not in change and -change.get("reserved", 0)),
+                    "deliveries": abs(change.get("incoming", 0)),
+                }
             elif write.table in ("Cart", "Claims"):
                 rises = {"tallies": -self._row_written(command, write)}
             else:
+                if write.table == "Queue":
+                    self._wait_written(command, write)
                 continue
             takes |= {kind for kind, rise in rises.items() if rise < 0}
             gives |= {kind for kind, rise in rises.items() if rise > 0}
@@ -66,7 +78,7 @@ class Checker:
     def _command(self, caller, row_id, row):
         owner, _, key = row_id.partition("#")
         if owner == "earmark":
-            job = {"type": "expire", "id": row["reservationId"]}
+            job = {"type": row["type"], "id": row["reservationId"]}
             self.commands.setdefault(row_id, Command(key, job, caller.started_at))
         elif owner != "caller":  # an ordered job has given up waiting for its reservation
             first = self.commands[f"caller#{key}"]
@@ -95,38 +107,9 @@ class Checker:
     def _ended(self, command, key_row):
         command.result, command.answer = key_row["result"], stored_answer(key_row)
         applied = command.result == "applied"
-        self.reached[f"{command.job['type']} applied" if applied else command.result] += 1
-        left = nonzero(command.changes)
+        left = own_effects(command.changes) or without_zeros(command.queue_changes)
         require(applied or not left, "a command that was not applied changed stock", command, left)
-        if applied and "asOf" in command.job:
-            found = {place_of(line): line["onHand"] for line in command.job["lines"]}
-            self.reached["count with movements since asOf"] += any(
-                line["result"] != "stale" and line["onHand"] != found[place_of(line)]
-                for line in command.answer["lines"]
-            )
-        if applied and command.job["type"] == "reserve":
-            self._note_routing(command)
-        if command.steps > 1:
-            self.reached["command in steps"] += 1
-            self.reached["turned back"] += not applied
-            self.reached.update(f"turned back with {kind}" for kind in command.has_taken if not applied)
-
-    def _note_routing(self, command):
-        job, lines = command.job, command.answer["lines"]
-        is_split = len(lines) > len({(each["itemId"], each.get("location")) for each in job["lines"]})
-        self.reached["line split over locations"] += is_split
-        self.reached["sale from the group default"] += "sources" not in job and any(
-            line["location"] not in (None, *(place_of(each)[1] for each in job["lines"])) for line in lines
-        )
-        self.reached["routed kit in steps on a spread level"] += (
-            command.steps > 1
-            and "sources" in job
-            and any(
-                self.spread_writes.get((command.transaction_id, (part["itemId"], line["location"])))
-                for line in lines
-                for part in line.get("parts", ())
-            )
-        )
+        note_outcome(self, command)
 
     def _row_written(self, command, write):
         """Gives the rise in a customer's count."""
@@ -140,26 +123,31 @@ class Checker:
             command.tallies[self.books.tally_of(write.key[0])] += rise
         return rise
 
+    def _wait_written(self, command, write):
+        require(command, "a queue changed without a key", write)
+        place, entry, rise = self.books.record_wait(write)
+        command.queue_changes[place, entry] += rise
+
     def _level_written(self, caller, command, write):
         """Gives the change in the level's figures."""
         place, old, new = tuple(write.key[0].split("#")[:2]), plain(write.old) or {}, plain(write.new) or {}
         before = self.books.levels[place].now
         self.books.record(self.time.now, write, new)
         if not (after := self.books.levels[place].now or (before and Level())):
-            return 0, 0, 0
+            return {}
         is_removed = self.books.levels[place].now is None
-        change = tuple(now - was for now, was in zip(after[:3], (before or Level())[:3], strict=True))
+        change = difference(after.figures, (before or Level()).figures)
         if caller.function == "hand":
             command = self._edited_by_hand(place, change)
         self._check_level(command, place, before, after, change)
-        self._note_spreading(caller, command, place, old, new)
+        note_spreading(self, caller, command, place, old, new)
         if command is None:
             return change
-        command.changes[place] = tuple(map(sum, zip(command.changes[place], change, strict=True)))
-        if before and not is_removed:
+        command.changes[place] = total(command.changes[place], change)
+        if not is_removed:
             command.alerts |= {(name, place) for name in _crossings(before, after)}
-        if "taken" in new and change[1]:
-            self.share_sales[place].append((self.time.now, write.visible_at, change[1]))
+        if "taken" in new and "reserved" in change:
+            self.share_sales[place].append((self.time.now, write.visible_at, change["reserved"]))
         if new.get("stamp") != old.get("stamp"):
             self.spread_writes[command.transaction_id, place] = after.spread
             if command.job["type"] in ("count", "remove"):
@@ -171,44 +159,42 @@ class Checker:
     def _edited_by_hand(self, place, change):
         now = self.time.now
         job = {"type": "external", "itemId": place[0], "location": place[1]}
-        job |= {"reserved": change[1], "available": change[2]}
+        job |= {name: change.get(name, 0) for name in ("reserved", "available")}
         self.keyless.append(Command(None, job, now, "applied", {}, stored_at=now, decided_at=now))
-        self._errors[place] += change[1] + change[2]
+        self._errors[place] += job["reserved"] + job["available"]
         self.reached["edit by hand"] += 1
         return self.keyless[-1]
 
     def _check_level(self, command, place, before, after, change):
-        require(command or not any(change), "stock changed without a key", place, before, after)
-        kind = command and command.job["type"]
-        if kind == "repair":
+        require(command or not change, "stock changed without a key", place, before, after)
+        job, level = command.job if command else {}, after.on_paper
+        if job.get("type") == "repair":
             self._errors[place] = 0
-        allowance = after.rules.get("backorderLimit", 0) - after.rules.get("safetyStock", 0)
-        total = after.on_hand - after.reserved + allowance + self._errors[place]
-        require(after.available == total, "a level does not add up", place, after)
-        require(after.on_hand >= 0 and after.reserved >= 0, "a level went below zero", command, place, after)
-        if change[2] < 0 and kind not in _MAY_OVERDRAW:
-            floor = allowance if kind == "transfer" else 0
-            require(after.available >= floor, "oversold", command, place, before, after)
+        require(level.error == self._errors[place], "a level does not add up", place, after)
+        least = min(level.reserved, level.queued, *level.pools.values())
+        require(least >= 0, "a level went below zero", command, place, after)
+        if job.keys() & _LATE:
+            return
+        if change.get("onHand", 0) < 0:
+            require(level.on_hand >= 0, "a level went below zero", command, place, after)
+        if change.get("available", 0) < 0 and job["type"] not in _MAY_OVERDRAW:
+            require(level.available >= _floor(job, level), "oversold", command, place, before, after)
 
-    def _note_spreading(self, caller, command, place, old, new):
-        if "epoch" in new and "epoch" not in old:
-            self.reached["level spread"] += 1
-            self.reached["level spread while low"] += _is_low(self.books.levels[place].now)
-        elif "epoch" in old and "epoch" not in new:
-            closer = self._closers.pop(place, None)
-            require(closer, "a level was merged with its shares open", place)
-            self.reached["merge"] += 1
-            self.reached["merge by a stock command"] += bool(command) and "id" not in command.job
-            self.reached["merge on cooling"] += caller.function == "sweeper"
-            self.reached["merge finished after a crash"] += closer.killed and closer is not caller
-        elif new.get("closed") != old.get("closed"):
-            self._closers.setdefault(place, caller)
-        elif "taken" in new:
-            self.reached["sale from a share"] += 1
+
+def _floor(job, level):
+    """The least that can be available after a sale or a transfer."""
+    if "from" in job and "reservationId" not in job:
+        return level.backorder_limit - level.safety_stock
+    return -level.incoming if "arrivingBy" in job or job["type"] in _MAY_BE_PRE_ORDERS else 0
 
 
 def _crossings(before, after):
-    if _is_low(after) and not _is_low(before):
+    """A level that is new crosses no line, but it can be oversold from the start."""
+    if _is_oversold(after) and not _is_oversold(before or Level()):
+        yield "StockOversold"
+    if before is None:
+        return
+    if after.is_low and not before.is_low:
         yield "StockLow"
     if after.available <= 0 < before.available:
         yield "StockOut"
@@ -216,5 +202,5 @@ def _crossings(before, after):
         yield "StockBack"
 
 
-def _is_low(level):
-    return level.available <= level.rules.get("lowStockAt", float("-inf"))
+def _is_oversold(level):
+    return level.available + level.on_paper.incoming < 0

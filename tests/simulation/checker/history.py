@@ -21,8 +21,10 @@ class Command:
     """The commit after which it could not turn back, which is the first guess at its place in the order."""
     clock_read: int | None = None
     """The time that the service gave its count or movement, in microseconds since 1970."""
-    changes: dict = field(default_factory=lambda: defaultdict(lambda: (0, 0, 0)))
-    """By level: what its commits have done to on hand, reserved and available."""
+    changes: dict = field(default_factory=lambda: defaultdict(dict))
+    """By level: what its commits have done to its figures."""
+    queue_changes: Counter = field(default_factory=Counter)
+    """By level and entry: what its commits have added to the units that wait."""
     tallies: Counter = field(default_factory=Counter)
     """By customer, item and period: what its commits have added to the count under a limit."""
     alerts: set = field(default_factory=set)

@@ -1,39 +1,56 @@
 """Is what the model does, at some place in the order, what the service did?"""
 
 from tests.simulation import model
-from tests.simulation.checker.books import nonzero
 from tests.simulation.cloud.scheduler import EPOCH_SECONDS
+from tests.simulation.model.levels import without_zeros
 from tests.simulation.model.orders import DEFAULT_HOLD_SECONDS
-from tests.simulation.model.records import SECOND, Choices, lines_of, place_of, to_micros
+from tests.simulation.model.records import SECOND, Choices, lines_of, own_effects, place_of, to_micros
 
 
-def choices_of(command, skew_seconds):
+def clock_range(since, until, skew_seconds):
+    """The earliest and the latest time that a clock could have shown between two moments."""
+    start = EPOCH_SECONDS * SECOND
+    return start + int((since - skew_seconds) * SECOND) - 1, start + int((until + skew_seconds) * SECOND) + 1
+
+
+def choices_of(command, skew_seconds, due_times=()):
+    """What the service may have chosen. There are several only if a delivery fell overdue meanwhile."""
+    earliest, latest = clock_range(command.sent_at, command.ended_at, skew_seconds)
+    choices = _stored_choices(command, earliest, latest)
+    if command.result == "applied":
+        return [choices]
+    return [choices, *(choices._replace(now=time + 1) for time in due_times if earliest <= time < latest)]
+
+
+def _stored_choices(command, earliest, latest):
     """The times are those that the service chose, so long as a clock could have shown them."""
-    earliest = EPOCH_SECONDS * SECOND + int((command.sent_at - skew_seconds) * SECOND) - 1
-    latest = EPOCH_SECONDS * SECOND + int((command.ended_at + skew_seconds) * SECOND) + 1
-    job, chosen = command.job, command.clock_read
-    lines = lines_of(command.answer) if "id" in job and command.result in ("applied", "ignored") else None
-    if job["type"] == "count" and command.result not in ("applied", "ignored"):
+    job, chosen, is_answered = command.job, command.clock_read, command.result in ("applied", "ignored")
+    subject = command.answer.get("reservation", command.answer) if is_answered else {}
+    lines = lines_of(subject) if "expiresAt" in subject else None
+    if job["type"] == "count" and not is_answered:
         return Choices(latest, latest)  # the clock by which it is least likely to be stale
     if command.result != "applied":
-        return Choices(earliest, earliest, lines)
-    edited_at = to_micros(command.answer["updatedAt"]) if "id" in job else earliest
+        return Choices(earliest, earliest, lines, queued_at=latest)
+    edited_at = to_micros(subject["updatedAt"]) if "updatedAt" in subject else earliest
     if job["type"] == "expire":
         chosen = latest
-    if job["type"] in ("reserve", "change") and command.answer["expiresAt"]:
-        chosen = (
-            to_micros(command.answer["expiresAt"]) - job.get("holdSeconds", DEFAULT_HOLD_SECONDS) * SECOND
-        )
-    times = (time if earliest <= (time or 0) <= latest else earliest for time in (chosen, edited_at))
-    return Choices(*times, lines)
+    if job["type"] in ("reserve", "change") and subject["expiresAt"]:
+        chosen = to_micros(subject["expiresAt"]) - job.get("holdSeconds", DEFAULT_HOLD_SECONDS) * SECOND
+    queued_at = next((entry.taken_at for (_, entry), units in command.queue_changes.items() if units > 0), 0)
+    now, edited_at, queued_at = (
+        time if earliest <= (time or 0) <= latest else earliest for time in (chosen, edited_at, queued_at)
+    )
+    dequeued = {name: -units for name, units in command.queue_changes.items()}
+    return Choices(now, edited_at, lines, queued_at=queued_at, dequeued=dequeued)
 
 
 def matches(command, outcome, share_sales):
     if command.answer is None:
         return bool({"invalid_request", "too_large"} & outcome.answers.keys())
     if command.result in ("applied", "ignored"):
-        same_effects = outcome.effects == nonzero(command.changes) and outcome.tallies == command.tallies
-        return same_effects and model.agrees(outcome, command.result, command.answer)
+        done = own_effects(command.changes), command.tallies, without_zeros(command.queue_changes)
+        on_paper = outcome.effects, outcome.tallies, outcome.queue_changes
+        return done == on_paper and model.agrees(outcome, command.result, command.answer)
     at_fault = outcome.answers.get(command.result)
     if at_fault is None or bool(at_fault) != ("lines" in command.answer):
         return False

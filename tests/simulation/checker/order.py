@@ -12,10 +12,11 @@ from math import inf
 from typing import NamedTuple
 
 from tests.simulation import model
-from tests.simulation.checker.books import nonzero, require
+from tests.simulation.checker.books import require
 from tests.simulation.checker.matching import choices_of, matches
 from tests.simulation.checker.past import Past, each_reading
-from tests.simulation.model.records import DEFINITIONS
+from tests.simulation.model.levels import without_zeros
+from tests.simulation.model.records import DEFINITIONS, own_effects, to_micros
 
 _MOST_TRIES = 300
 """Orders tried without getting any further, before a command is reported."""
@@ -40,7 +41,8 @@ class _Search:
         self._first_guess = {
             each: each.decided_at if each.result == "applied" else each.ended_at for each in self._commands
         }
-        self._choices = {each: choices_of(each, checker.skew_seconds) for each in self._commands}
+        due_times = {to_micros(each.job["expectedAt"]) for each in self._commands if "expectedAt" in each.job}
+        self._choices = {each: choices_of(each, checker.skew_seconds, due_times) for each in self._commands}
         self._last_run, self._last_fitted_at = {}, {}
 
     def run(self):
@@ -110,7 +112,8 @@ class _Search:
         def look_up(key):
             return definitions[key] if key in definitions else past.version(key, moment)[1]
 
-        return model.run(command.job, self._choices[command], look_up)
+        first, *others = (model.run(command.job, choices, look_up) for choices in self._choices[command])
+        return next((each for each in others if self._fits(command, each)), first)
 
     def _fits(self, command, outcome):
         return matches(command, outcome, self._checker.share_sales)
@@ -145,7 +148,7 @@ class _Search:
     def _report(self, misfit, moments):
         command = misfit.command
         changed_stock = (
-            f", and changed stock by {nonzero(command.changes)}" if command.result == "applied" else ""
+            f", and changed stock by {own_effects(command.changes)}" if command.result == "applied" else ""
         )
         require(
             False,
@@ -153,7 +156,9 @@ class _Search:
             command,
             f"It was answered {command.answer}",
             f"It ended at {command.ended_at:.4f} s{changed_stock}",
+            f"It changed the queues by {without_zeros(command.queue_changes)}",
             f"The model answers {misfit.outcome.answers}",
             f"The model changes stock by {misfit.outcome.effects}",
+            f"The model changes the queues by {misfit.outcome.queue_changes}",
             *(f"Rival at {moments[rival]:.4f} s: {rival}" for rival in self._rivals(misfit, moments)[:8]),
         )

@@ -6,10 +6,11 @@ A command changes a copy of the shop as it says, and is refused if the copy then
 from collections import Counter
 from typing import NamedTuple
 
-from tests.simulation.model import locations, orders, rules, stock
+from tests.simulation.model import deliveries, locations, orders, rules, stock
+from tests.simulation.model.levels import without_zeros
 from tests.simulation.model.records import Draft, Refused
 
-_COMMANDS = orders.COMMANDS | stock.COMMANDS | rules.COMMANDS | locations.COMMANDS
+_COMMANDS = orders.COMMANDS | stock.COMMANDS | rules.COMMANDS | locations.COMMANDS | deliveries.COMMANDS
 
 
 class Outcome(NamedTuple):
@@ -21,22 +22,25 @@ class Outcome(NamedTuple):
     reads: dict
     writes: dict
     effects: dict
-    """By level: the change to what is on hand, reserved and available."""
+    """By level: the change to its figures."""
     tallies: Counter
     """The change to each of the customer's counts."""
+    queue_changes: dict
+    """By level and entry: the change to the units that wait."""
 
 
 def run(job, choices, look_up):
     """What the job does to the shop whose records `look_up` gives."""
     draft = Draft(look_up, choices)
     try:
-        answer = _COMMANDS[job["type"]](draft, job)
+        answer = _COMMANDS["transferOrder" if "reservationId" in job else job["type"]](draft, job)
     except Refused:
         answer = None
     if draft.faults:
-        return Outcome(draft.faults, draft.reads, {}, {}, Counter())
+        return Outcome(draft.faults, draft.reads, {}, {}, Counter(), {})
     result = "applied" if draft.writes else "ignored"
-    return Outcome({result: answer}, draft.reads, draft.writes, draft.effects(), draft.tallies())
+    changes = draft.effects(), draft.tallies(), without_zeros(draft.queue_changes)
+    return Outcome({result: answer}, draft.reads, draft.writes, *changes)
 
 
 def comparable(result, body):
@@ -45,6 +49,8 @@ def comparable(result, body):
         return sorted({line["itemId"] for line in body["lines"]})
     if result not in ("applied", "ignored"):
         return sorted(body.get("lines", ()), key=_names)
+    if "reservation" in body:
+        body = body | {"reservation": comparable(result, body["reservation"])}
     return body | {"lines": sorted(body["lines"], key=_names)} if "lines" in body else body
 
 

@@ -4,8 +4,10 @@ from collections import Counter
 
 from tests.simulation.model import items
 from tests.simulation.model.baskets import want_of
+from tests.simulation.model.levels import Supply
 from tests.simulation.model.locations import spelt_out
-from tests.simulation.model.routing import most_of, on_offer
+from tests.simulation.model.records import to_text
+from tests.simulation.model.routing import Freed, most_of, on_offer
 
 
 def availability(draft, item, query):
@@ -21,7 +23,19 @@ def availability(draft, item, query):
     if not want.needs or (not parts and items.is_untracked(draft, item)):
         return answer
     locations = spelt_out(draft, query.get("sources") or (order and order.sources))
-    most, at_each = most_of(want, on_offer(draft, want.needs, locations, held), locations)
+    pool = query.get("pool") or (order and order.pool)
+    freed = Freed(held, Counter())
+
+    def most_by(time):
+        return most_of(
+            want, on_offer(draft, want.needs, locations, freed, Supply(pool, draft.now, time)), locations
+        )
+
+    most, at_each = most_by(None)
+    levels = filter(None, (draft["level", (each, location)] for each in want.needs for location in locations))
+    more = {time: most_by(time)[0] - most for level in levels for time in level.due_times}
+    if any(more.values()):
+        answer |= {"later": max(more.values()), "nextAt": to_text(min(time for time in more if more[time]))}
     stocked = [
         {"location": location, "available": units}
         for location, units in zip(locations, at_each, strict=True)

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 
 from tests.simulation.model import items
 from tests.simulation.model.locations import spelt_out
+from tests.simulation.model.queue import units_of, waiting
 from tests.simulation.model.records import Line
-from tests.simulation.model.routing import Want, route
+from tests.simulation.model.routing import Freed, Want, route
 
 
 def basket_of(draft, job):
@@ -35,8 +36,8 @@ def _is_cut(draft, item):
 class Placing:
     """It sets each line's `quantity`. Reserving and giving back are left to its caller."""
 
-    def __init__(self, draft, old, new):
-        self._draft, self._old, self._new = draft, old, new
+    def __init__(self, draft, old, new, supply):
+        self._draft, self._old, self._new, self._supply = draft, old, new, supply
         self.lines = dict(old.lines)
         self._pinned, self._routed = self._sorted(new.basket)
         self.to_route = Counter({item: sum(each) for item, each in self._routed.items()})
@@ -62,15 +63,16 @@ class Placing:
         return pinned, routed
 
     def _keep(self, leaving):
-        """Routed units stay where the item is: those that have shipped, and then the earliest lines."""
+        """Routed units stay where the item is: first those that have shipped, and last those that wait."""
         wanted, had, kept = self.to_route.copy(), Counter(), self._pinned.copy()
         loose = {
             spot: max(line.quantity - max(self._pinned[spot], leaving.get(spot, 0)), 0)
             for spot, line in self.lines.items()
         }
-        for figure in ("fulfilled", "quantity"):
+        for turn in range(3):
             for spot, line in self.lines.items():
-                most = min(self._pinned[spot] + loose[spot], getattr(line, figure))
+                most = line.fulfilled, line.quantity - waiting(spot[0], line), line.quantity
+                most = min(self._pinned[spot] + loose[spot], most[turn])
                 units = max(min(most - kept[spot], self.to_route[spot[0]]), 0)
                 kept[spot] += units
                 self.to_route[spot[0]] -= units
@@ -122,14 +124,15 @@ class Placing:
         wants = [
             want_of(draft, item, n, self._recipe(item)) for item in +self.to_route for n in self._cuts(item)
         ]
-        freed = Counter()
+        freed = Freed(Counter(), Counter())
         for (item, location), line in self.lines.items():
             for part, units in items.stocked(item, line.parts).items():
-                freed[part, location] += units * (line.reserved - line.owed)
+                freed.units[part, location] += (amount := units * (line.reserved - line.owed))
+                freed.ready[part, location] += max(amount - units_of(line.waits.get(part)), 0)
         chosen = draft.choices.lines and Counter(draft.choices.lines) - Counter(
             {spot: line.quantity for spot, line in self.lines.items()}
         )
-        return route(draft, wants, locations, self._new.routing, freed, in_use, chosen)
+        return route(draft, wants, locations, self._new.routing, freed, in_use, chosen, self._supply)
 
     def _cuts(self, item):
         """What is left to route of an item, with each length apart. The shortest are the last to go."""

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 
+from tests.simulation.model.queue import waiting
+
 
 def match(draft, order, named, has, *, anywhere=False):
     """The spot, units and named line of each share, and then the figures of all that ask for too much.
 
     `has` says how much of a line can be asked for. Unless units from `anywhere` will do, a line with no
-    location must be for all of its item.
+    location must be for all of its item. If they will, waiting units go first.
     """
     asked = defaultdict(list)
     for each in named:
@@ -22,10 +24,11 @@ def match(draft, order, named, has, *, anywhere=False):
             continue
         if there[1:] and wanted < sum(there) and not anywhere:
             draft.refuse("invalid_request")
+        ready = {spot: has(line := order.lines[spot]) - waiting(item, line) for spot in spots if anywhere}
         for each in asked[item, location]:
             units = each["quantity"]
-            for spot in spots:
-                if (share := min(units, left[spot])) > 0:
+            for spot, kept in [*ready.items(), *dict.fromkeys(spots, 0).items()]:
+                if (share := min(units, left[spot] - kept)) > 0:
                     shares.append((spot, share, each))
                     left[spot], units = left[spot] - share, units - share
     return shares, beyond

@@ -4,6 +4,7 @@
 |---|---|
 | `"level", (item, location)` | `Level` |
 | `"movements", (item, location)` | the time and size of each change to `onHand` but counts |
+| `"queue", (item, location)` | the `Wait` of each line that is waiting there, in order |
 | `"item", item` | `Item` |
 | `"removed", (item, location)` | when the level was last removed |
 | `"definition", item` | the `Item` again, if it is a kit or untracked |
@@ -11,6 +12,7 @@
 | `"name", name` | `Name`, of a location or a group of them |
 | `"sources", name` | the locations of a group again |
 | `"order", id` | `Order` |
+| `"delivery", id` | `Delivery` |
 | `"grant", (customer, name)` | `True` |
 | `"barcode", code` | its item |
 | `"group", name` | by item, the `period` of each member |
@@ -25,28 +27,11 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
+from tests.simulation.model.levels import Level, difference, without_zeros
+
 DEFINITIONS = ("group", "definition", "sources")
 SECOND = 1_000_000
 _1970 = datetime.fromtimestamp(0, UTC)
-
-
-class Level(NamedTuple):
-    on_hand: int = 0
-    reserved: int = 0
-    safety_stock: int = 0
-    backorder_limit: int = 0
-    low_stock_at: int | None = None
-    counted_at: int = 0
-    error: int = 0
-    """How far an edit by hand has put `available` out."""
-
-    @property
-    def available(self):
-        return self.on_hand - self.reserved - self.safety_stock + self.backorder_limit + self.error
-
-    @property
-    def figures(self):
-        return self.on_hand, self.reserved, self.available
 
 
 class Item(NamedTuple):
@@ -88,7 +73,12 @@ class Line(NamedTuple):
     counted: tuple = ()
     """The item, period and units of each take that counts towards a limit."""
     shipped_from: dict = {}  # noqa: RUF012
+    returned_to: dict = {}  # noqa: RUF012
+    """Its returned units, by where they were shipped from."""
     parts: tuple = ()
+    reshipped: int = 0
+    waits: dict = {}  # noqa: RUF012
+    """The `Wait` for the line's item, or for each of its parts, that is not all ready."""
 
     @property
     def owed(self):
@@ -107,6 +97,21 @@ class Order(NamedTuple):
     basket: Counter = Counter()  # noqa: RUF012
     sources: tuple = ()
     routing: str | None = None
+    pool: str | None = None
+    arriving_by: int | None = None
+
+
+class Delivery(NamedTuple):
+    to: str
+    source: str | None
+    reference: str | None
+    created_at: int
+    updated_at: int = 0
+    expected_at: int = 0
+    status: str = "open"
+    version: int = 0
+    lines: dict = {}  # noqa: RUF012
+    """By item, its quantity and how much has been received."""
 
 
 class Choices(NamedTuple):
@@ -114,11 +119,15 @@ class Choices(NamedTuple):
 
     now: int
     edited_at: int
-    """The time that a reservation is given, if it changes."""
+    """The time that a reservation or delivery is given, if it changes."""
     lines: dict | None = None
     """The quantity that the service gave each line of a reservation, unless it refused."""
     is_unraced: bool = False
     """The service saw the shop just as it is, so its routing must be the best and not only a valid one."""
+    queued_at: int = 0
+    """The time by which units that must wait take their place in the queue."""
+    dequeued: dict | None = None
+    """By level and entry, the units that left the queue. Marking ready may leave some for next time."""
 
 
 class Refused(Exception):
@@ -131,6 +140,7 @@ class Draft:
     def __init__(self, look_up, choices):
         self.now, self.choices = choices.now, choices
         self.reads, self.writes, self.faults = {}, {}, {}
+        self.queue_changes = Counter()
         self._look_up = look_up
 
     def before(self, kind, name):
@@ -151,6 +161,12 @@ class Draft:
         if item and line not in lines:
             lines.append(line)
 
+    def short(self, place, requested, available):
+        """A level can be short in several ways. Each is true, and without a race the first is given."""
+        named = [(line["itemId"], line.get("location")) for line in self.faults.get("insufficient_stock", ())]
+        if not (self.choices.is_unraced and place in named):
+            self.fault("insufficient_stock", *place, requested=requested, available=available)
+
     def refuse(self, code):
         self.fault(code)
         raise Refused
@@ -168,15 +184,17 @@ class Draft:
         ]
 
     def effects(self):
-        return {
-            place: tuple(now - was for now, was in zip(new.figures, old.figures, strict=True))
-            for place, old, new in self.changed_levels()
-            if new.figures != old.figures
-        }
+        changes = {place: difference(new.figures, old.figures) for place, old, new in self.changed_levels()}
+        return own_effects(changes)
 
     def tallies(self):
         written = {name: units for (kind, name), units in self.writes.items() if kind == "tally"}
         return Counter({name: units - (self.before("tally", name) or 0) for name, units in written.items()})
+
+
+def own_effects(changes):
+    """A level's `waiting` follows from its other figures, so its change depends on what came before."""
+    return without_zeros({place: without_zeros(each | {"waiting": 0}) for place, each in changes.items()})
 
 
 def place_of(line):

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import combinations
 from typing import NamedTuple
 
-from tests.simulation.model.records import Level
+from tests.simulation.model.levels import Level
 
 
 class Want(NamedTuple):
@@ -25,23 +25,34 @@ class Want(NamedTuple):
         return stock | {(i, location): stock[i, location] - pieces * n for i, n in self.needs.items()}
 
 
-def on_offer(draft, items, locations, freed, *, ready=False):
-    """What each level can supply, with what the reservation frees. If `ready`, without backorders."""
+class Freed(NamedTuple):
+    """By level, what a reservation gives back or, if negative, takes; and how much of that was ready."""
+
+    units: Counter
+    ready: Counter
+
+
+def on_offer(draft, items, locations, freed, supply, *, ready=False):
+    """What each level can supply, with what the reservation frees. If `ready`, without waiting."""
     stock = {}
     for place in ((item, location) for item in items for location in locations):
         level = draft["level", place] or Level()
-        units = max(level.available, 0)
-        stock[place] = max((min(units, level.on_hand - level.reserved) if ready else units) + freed[place], 0)
+        units = max(level.most_for(supply), 0) + freed.units[place]
+        if ready and not supply.pool:
+            units = min(units, max(level.free + freed.units[place], freed.ready[place]))
+        stock[place] = max(units, 0)
     return stock
 
 
-def route(draft, wants, locations, routing, freed, in_use, chosen):
+def route(draft, wants, locations, routing, freed, in_use, chosen, supply):
     """How much of each item each location supplies. `chosen` is the service's way, if it found one."""
     totals = _totals(wants)
     unknown = [item for item in totals if not any(draft["level", (item, at)] for at in locations)]
     for item in unknown:
         draft.fault("unknown_item", item)
-    ready, most = (on_offer(draft, totals, locations, freed, ready=each) for each in (True, False))
+    ready, most = (on_offer(draft, totals, locations, freed, supply, ready=each) for each in (True, False))
+    if supply.is_recorded:
+        most = {place: sum(totals.values()) * bool(draft["level", place]) for place in ready}
     if chosen is None:
         best = _best(wants, ready, locations, routing, in_use) or _best(
             wants, most, locations, routing, in_use
@@ -57,6 +68,8 @@ def route(draft, wants, locations, routing, freed, in_use, chosen):
     mistake = _mistake(wants, chosen, locations, routing)
     if not mistake and draft.choices.is_unraced:
         mistake = _better_way(wants, chosen, ready, most, locations, routing, in_use)
+        if supply.is_recorded and routing != "single":
+            mistake = mistake or _misplaced_lack(wants, chosen, ready, most, locations)
     if mistake:
         draft.refuse(f"misrouted: {mistake}")
     return chosen
@@ -147,6 +160,18 @@ def _better_way(wants, chosen, ready, most, locations, routing, in_use):
     return None
 
 
+def _misplaced_lack(wants, chosen, ready, most, locations):
+    """What a recorded order lacks waits at the first source that stocks the item."""
+    wanted_by = Counter(item for want in wants for item in want.needs)
+    for want in (want for want in wants if want.is_loose and wanted_by[want.item] == 1):
+        first, *others = (at for at in locations if most[want.item, at])
+        lacks = chosen[want.item, first] > ready[want.item, first]
+        for here, there in ((chosen[want.item, at], ready[want.item, at]) for at in others):
+            if here > there or (lacks and here < there):
+                return f"{want.item} waits where it should not"
+    return None
+
+
 def _say_what_is_short(draft, wants, stock, locations, routing):
     """Any of these causes is true. Without a race, the refusal gives the plainest."""
     totals = _totals(wants)
@@ -170,7 +195,7 @@ def _say_what_is_short(draft, wants, stock, locations, routing):
         for item, location, requested, available in cause:
             draft.fault("insufficient_stock", item, location, requested=requested, available=available)
         if draft.choices.is_unraced:
-            draft.stop_if_faulty()
+            return
 
 
 def most_of(want, stock, locations):

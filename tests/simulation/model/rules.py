@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 
 from tests.simulation.model import items
-from tests.simulation.model.records import Item, Level, place_of
+from tests.simulation.model.levels import Level
+from tests.simulation.model.records import Item, place_of
 from tests.simulation.model.stock import is_known
 
 _LEVEL_RULES = {
@@ -42,14 +43,22 @@ def count_in(draft, customer, item_id, units):
 
 def count_out(draft, customer, counted, contents):
     """Take the latest units of these items off a customer's count. Gives those that stay."""
-    left, staying = Counter(contents), ()
+    staying, going = split(counted, contents)
+    for item_id, period, units in going:
+        _add(draft, (customer, item_id, period), -units)
+    return staying
+
+
+def split(counted, contents):
+    """What a line has counted, as all but the latest units of these items, and then those."""
+    left, staying, going = Counter(contents), (), ()
     for item_id, period, units in reversed(counted):
         if freed := min(units, left[item_id]):
             left[item_id] -= freed
-            _add(draft, (customer, item_id, period), -freed)
+            going = ((item_id, period, freed), *going)
         if units > freed:
             staying = ((item_id, period, units - freed), *staying)
-    return staying
+    return staying, going
 
 
 def check_customer(draft, customer, taken):

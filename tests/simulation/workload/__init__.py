@@ -3,7 +3,17 @@
 from functools import partial
 
 from earmark_service.api.batching import batches
-from tests.simulation.workload import by_hand, chain, head_office, shoppers, staff, wholesalers
+from tests.simulation.workload import (
+    by_hand,
+    chain,
+    head_office,
+    late_news,
+    shoppers,
+    staff,
+    suppliers,
+    waiting,
+    wholesalers,
+)
 from tests.simulation.workload.day import CUSTOMERS, EVERYWHERE, HOT, SHOP, line
 
 _ONE_SHOP = wholesalers.SCENES | {
@@ -14,17 +24,26 @@ _ONE_SHOP = wholesalers.SCENES | {
     by_hand.undo_a_sale_by_hand_and_redo_it: 0.1,
     staff.repair_and_repair_back: 0.2,
     staff.make_a_mistake: 0.15,
+    waiting.rush_for_a_drop: 0.1,
+    waiting.queue_for_a_short_delivery: 0.15,
+    waiting.wait_in_steps: 0.15,
+    suppliers.deliver_in_steps: 0.2,
+    suppliers.sell_from_a_pool: 0.1,
+    late_news.hear_a_morning_in_any_order: 0.15,
+    shoppers.sign_in: 0.1,
 }
 _CHAIN = {
     chain.buy_in_bulk: 0.5,
     chain.race_for_scattered_units: 0.3,
     chain.change_a_recipe_under_an_order: 0.2,
+    waiting.pre_order_kits: 0.25,
     head_office.close_a_branch: 0.25,
     head_office.redefine_an_item: 0.15,
     head_office.return_to_a_new_shelf: 0.1,
     head_office.leave_default: 0.03,
 }
 _LARGE = (*wholesalers.SCENES, chain.buy_in_bulk, head_office.return_to_a_new_shelf)
+_LARGE += (waiting.wait_in_steps, suppliers.deliver_in_steps)
 SCENES = _ONE_SHOP | _CHAIN
 """Ways to the rare paths, each with its chance in a spell. One is the theme of each seed.
 

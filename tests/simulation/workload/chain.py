@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from tests.simulation.workload.day import CUSTOMERS, line
-from tests.simulation.workload.shoppers import reserve
+from tests.simulation.workload.shoppers import place_order, reserve
 
 BRANCHES = ("north", "south", "west")
 GROUPS = {"web": ["north", "south", "west"], "app": ["south", "west"]}
@@ -17,7 +17,7 @@ KITS = {
 """Each with its recipes. `GIFT` has a part that is hot, one that is a fraction and one that is untracked."""
 SOLD = (*STOCKED, *KITS, "CARD")
 _SOURCES = (["web"], ["web"], ["app"], ["west", "north"], ["south", "web"], ["north"], ["default", "app"])
-_FOLLOW_UPS = (*["change", "fulfill", "return"] * 2, "confirm", "release", "cancel", "look")
+_FOLLOW_UPS = (*["change", "fulfill", "return"] * 2, "confirm", "release", "cancel", "look", "transfer")
 
 
 def opening_jobs(day):
@@ -64,7 +64,7 @@ def _new_customer(day):
 
 
 def shop(day):
-    _order(day, lambda: _basket(day), _route(day), day.random.choice((0, 2, 4, 6)))
+    order(day, lambda: _basket(day), _route(day), day.random.choice((0, 2, 4, 6)))
 
 
 def buy_in_bulk(day):
@@ -81,7 +81,7 @@ def buy_in_bulk(day):
         day.spawn(reserve, day, lines, buyer, sources=["web"], delay=day.random.uniform(0, 0.05))
     day.time.sleep(day.random.uniform(0, 0.1))
     route = {"sources": ["web"]} | day.sometimes(0.5, routing="ranked")
-    _order(day, basket, route, day.random.randint(1, 3), customer)
+    order(day, basket, route, day.random.randint(1, 3), customer)
 
 
 def race_for_scattered_units(day):
@@ -127,9 +127,9 @@ def change_a_recipe_under_an_order(day):
         reply = _follow_up(day, id, lines, lambda: _basket(day, [kit, "CUP"]), reply)
 
 
-def _order(day, new_basket, route, later_commands, customer=None):
+def order(day, new_basket, route, later_commands, customer=None):
     lines, route = new_basket(), route | day.sometimes(0.3, reference=f"#{next(day.numbers)}")
-    id, reply = reserve(day, lines, customer or _new_customer(day), **route)
+    id, reply = place_order(day, lines, customer or _new_customer(day), **route)
     for _ in range(0 if reply and reply.status != 201 else later_commands):
         day.time.sleep(day.random.expovariate(day.random.choice((0.2, 20))))
         if day.chance(0.15):  # from another tab, at the same moment
@@ -148,16 +148,33 @@ def _follow_up(day, id, lines, new_basket, reply):
     if kind == "change":
         fields = day.sometimes(0.8, lines=choice((new_basket(), lines + _basket(day), lines[1:] or lines)))
         fields |= day.sometimes(0.3, **_route(day)) | day.sometimes(0.4, expectedVersion=seen["version"])
-        fields |= {"holdSeconds": day.hold_seconds()}
+        fields |= {"holdSeconds": day.hold_seconds()} | day.patient(0.15)
+        fields |= day.sometimes(0.15, customerId=choice(CUSTOMERS))
+    elif kind == "transfer":
+        _collect(day, id, seen)
+        return reply
     elif kind == "fulfill":
         fields = choice(({}, {"location": choice(BRANCHES)}, {"lines": _some_of(day, seen, "shipFrom")}))
+        fields |= day.late()
     elif kind == "cancel":
         fields = day.sometimes(0.8, lines=_some_of(day, seen))
     elif kind == "return":
         day.send("fulfill", id=id)
         fields = {"lines": _some_of(day, seen, "restockAt")} | day.sometimes(0.15, restock=False)
+        fields["lines"] = [each | day.in_a_pool() for each in fields["lines"]]
+        fields |= day.late() | day.reshipping(0 if any("kit" in each for each in fields["lines"]) else 0.4)
     answer = day.send(kind, id=id, **fields)
     return answer if answer and answer.status == 200 else reply
+
+
+def _collect(day, id, seen):
+    """Click and collect: one line, or all that is ready where it is, goes to another branch."""
+    each = day.random.choice(seen["lines"])
+    source = each.get("location") or "north"
+    fields = {"from": source, "to": day.random.choice([at for at in BRANCHES if at != source])}
+    lines = [{"itemId": each["itemId"], "quantity": day.random.choice((1, each["quantity"]))}]
+    fields |= day.sometimes(1 if seen["lines"][4:] else 0.5, lines=lines)  # a transfer never goes in steps
+    day.send("transfer", reservationId=id, **fields, **day.late())
 
 
 def _some_of(day, seen, elsewhere=None):
@@ -180,7 +197,7 @@ def _some_of(day, seen, elsewhere=None):
 def look(day, items=None, **query):
     items = list(dict.fromkeys(items or day.random.sample((*SOLD, "NEVER-COUNTED"), 3)))
     query |= day.sometimes(0.3 if query else 0.8, sources=day.random.choice(_SOURCES))
-    day.callers.look_at_page(itemId=items, **query)
+    day.callers.look_at_page(itemId=items, **query, **day.in_a_pool())
 
 
 def buy_as_a_regular(day):

@@ -12,6 +12,7 @@ GATED = [*LIMITED, ("CLUB", "default")]
 SHOP = HOT + SCARCE + GATED
 EVERYWHERE = "EVERYWHERE"  # an item at as many locations as it may have
 CUSTOMERS = ["ada", "bo", "cy", "di"]
+POOLS = ("outlet", "damaged")
 LONGEST_HOLD_SECONDS = 90
 
 
@@ -58,6 +59,22 @@ class Day:
 
     def time_as_text(self, seconds_ago=0):
         return to_text(EPOCH_SECONDS * SECOND + int((self.time.now - seconds_ago) * SECOND))
+
+    def late(self, probability=0.25, field="at"):
+        """Perhaps when a movement happened: just now, a while ago, or by a clock that is fast."""
+        ago = self.random.uniform(0, self.random.choice((0.1, 2, 40, 40, -30)))
+        return self.sometimes(probability, **{field: self.time_as_text(ago)})
+
+    def patient(self, probability=0.25):
+        """Perhaps how long a buyer will wait."""
+        seconds = self.random.choice((10, 600, 600, 6000))
+        return self.sometimes(probability, arrivingBy=self.time_as_text(-seconds))
+
+    def in_a_pool(self, probability=0.12):
+        return self.sometimes(probability, pool=self.random.choice(POOLS))
+
+    def reshipping(self, probability=0.3):
+        return self.sometimes(probability, reship=True, restock=self.chance(0.5))
 
     def hold_seconds(self):
         return self.random.randint(1, self.random.choice((5, LONGEST_HOLD_SECONDS)))

@@ -8,20 +8,24 @@ from tests.simulation.workload import chain
 from tests.simulation.workload.chain import BRANCHES, GROUPS, KITS, LENGTHS, SOLD, STOCKED, parts
 from tests.simulation.workload.day import line
 from tests.simulation.workload.shoppers import reserve
+from tests.simulation.workload.suppliers import deliver, set_aside
 
 
 def manage(day):
     random, choice = day.random, day.random.choice
     item, (here, there) = choice(STOCKED), random.sample(BRANCHES, 2)
     some = choice(LENGTHS) if item == "CLOTH" else random.randint(1, 4)
-    task = random.randrange(9)
+    task = random.randrange(12)
     if task < 2:
         ago = day.sometimes(0.3, asOf=day.time_as_text(day.cloud.skew_seconds + random.uniform(0, 5)))
         day.count({(item, here): some + (120 if item == "WICK" else choice((0, 10, 20)))}, **ago)
     elif task == 2:
-        day.send("adjust", lines=[line((item, here), delta=choice((some, -some)))])
+        day.send(
+            "adjust", lines=[line((item, here), delta=choice((some, -some))) | day.in_a_pool()], **day.late()
+        )
     elif task == 3:
-        day.send("transfer", **{"from": here, "to": there}, lines=[{"itemId": item, "quantity": some}])
+        lines = [{"itemId": item, "quantity": some}]
+        day.send("transfer", **{"from": here, "to": there}, lines=lines, **day.late())
     elif task == 4:
         day.send(
             "configure",
@@ -35,6 +39,10 @@ def manage(day):
         day.send("groupLocations", name=name, locations=random.sample(BRANCHES, choice((0, 1, 2, 3, 3))))
         day.time.sleep(random.expovariate(2))
         day.send("groupLocations", name=name, locations=GROUPS.get(name, GROUPS["web"]))
+    elif task == 7:
+        set_aside(day, (item, here), some)
+    elif task < 10:
+        deliver(day, {"CUP": 6, item: 3 * some}, BRANCHES)
     else:
         item = choice(SOLD)
         rule = choice(({"onSale": False}, {"onSale": False}, {"limitPerCustomer": 3}, {"requires": "club"}))
@@ -61,6 +69,8 @@ def close_a_branch(day):
         ),
         partial(day.send, "groupLocations", name=branch, locations=["north"]),
         partial(day.send, "remove", lines=[line(place)]),
+        partial(deliver, day, {item: 1}, (branch, "north")),
+        partial(day.send, "adjust", lines=[line(place, delta=-1)], at=counted_at),
         partial(day.callers.look_at_page, itemId=[item], sources=[branch, "north"]),
     )
     for rival in random.sample(rivals, 4):
@@ -148,6 +158,9 @@ def make_a_mistake(day):
         partial(day.count, {("CUP", "north"): LENGTHS[1]}),
         partial(day.send, "adjust", lines=[line(("CUP", "web"), delta=1)]),
         partial(day.send, "remove", lines=[line(("WICK", day.random.choice(("north", "york"))))]),
+        partial(deliver, day, {day.random.choice(("SET", "CARD")): 1}, BRANCHES),
+        partial(deliver, day, {"CUP": 1}, ("web", "north")),
+        partial(day.send, "adjust", lines=[line(("CUP", "north"), delta=1)], at=day.time_as_text(-86_400)),
         partial(day.send, "groupLocations", name="north", locations=["south"]),
         partial(day.send, "groupLocations", name="all", locations=["north", "web"]),
         partial(day.send, "groupLocations", name="app", locations=GROUPS["app"]),

@@ -6,6 +6,7 @@ from tests.simulation.model.records import place_of
 from tests.simulation.workload.day import CUSTOMERS, HOT, LIMITED, SHOP, line
 
 _FOLLOW_UPS = ("change", "change", "confirm", "confirm", "fulfill", "fulfill", "release", "cancel", "return")
+_FOLLOW_UPS += ("return", "transfer")
 
 
 def shop(day, in_a_rush):
@@ -28,34 +29,54 @@ def reserve(day, lines, customer=None, **fields):
     return id, day.send("reserve", id=id, lines=lines, **fields)
 
 
+def place_order(day, lines, customer=None, **fields):
+    """Mostly a `reserve`, which may wait or be for a pool, and otherwise an order from elsewhere."""
+    fields |= day.sometimes(0.06, pool="outlet")
+    if day.chance(0.88):
+        return reserve(day, lines, customer, **day.patient() | fields)
+    id = f"r{next(day.numbers)}"
+    day.orders[id] = lines, customer
+    fields = {name: value for name, value in fields.items() if name != "arrivingBy"}
+    fields |= day.sometimes(0.7, customerId=customer or day.random.choice(CUSTOMERS))
+    return id, day.send("record", id=id, lines=lines, **fields, **day.late(0.3, "fulfilledAt"))
+
+
 def order(day, new_basket, later_commands, customer=None):
     random, lines = day.random, new_basket()
-    id, reply = reserve(day, lines, customer)
+    id, reply = place_order(day, lines, customer)
     if reply and reply.status != 201 and day.chance(0.9):
         return
     for _ in range(later_commands):
         day.time.sleep(random.expovariate(random.choice((0.1, 20))))
         version = (reply and reply.body.get("version")) or 1
         if day.chance(0.2):  # from another tab, at the same moment
-            day.spawn(_follow_up, day, id, lines, new_basket, version)
-        reply = _follow_up(day, id, lines, new_basket, version)
+            day.spawn(follow_up, day, id, lines, new_basket, version)
+        reply = follow_up(day, id, lines, new_basket, version)
 
 
-def _follow_up(day, id, lines, new_basket, version):
+def follow_up(day, id, lines, new_basket, version):
     kind = day.random.choice(_FOLLOW_UPS)
     fields = {"id": id} | day.sometimes(0.25, expectedVersion=version)
     part = [each | {"quantity": 1} for each in lines if day.chance(0.95) or each is lines[0]]
     if kind == "change":
         fields |= day.sometimes(0.8, lines=day.random.choice((lines, part, new_basket())))
         fields |= day.sometimes(0.98, holdSeconds=day.hold_seconds())
+        fields |= day.patient(0.15) | day.sometimes(0.15, customerId=day.random.choice(CUSTOMERS))
     elif kind == "fulfill":
-        fields |= day.sometimes(0.5, lines=[elsewhere(day, each, "shipFrom") for each in part])
+        fields |= day.sometimes(0.5, lines=[elsewhere(day, each, "shipFrom") for each in part]) | day.late()
+    elif kind == "transfer":
+        source, target = (
+            day.random.sample(("default", "leeds"), 2) if day.chance(0.3) else ("default", "york")
+        )
+        fields = {"reservationId": id, "from": source, "to": target} | day.late()
+        one = [{"itemId": part[0]["itemId"], "quantity": 1}]
+        fields |= day.sometimes(1 if lines[2:] else 0.5, lines=one)  # a transfer never goes in steps
     elif kind == "cancel":
         fields |= day.sometimes(0.6, lines=[_vaguely(day, each) for each in part])
     elif kind == "return":
         day.send("fulfill", id=id)
-        fields |= {"lines": [elsewhere(day, each, "restockAt") for each in part]}
-        fields |= day.sometimes(0.2, restock=False)
+        fields |= {"lines": [elsewhere(day, each, "restockAt") | day.in_a_pool() for each in part]}
+        fields |= day.sometimes(0.2, restock=False) | day.late() | day.reshipping()
     reply = day.send(kind, **fields)
     if kind == "change" and "holdSeconds" not in fields:  # it may have begun a hold of half an hour
         day.send("release", id=id)
@@ -89,6 +110,21 @@ def buy_in_two_browsers(day):
     customer = day.random.choice(CUSTOMERS)
     for _ in range(3):
         day.spawn(reserve, day, basket(day, LIMITED), customer, delay=day.random.uniform(0, 0.03))
+
+
+def sign_in(day):
+    """A guest's items gain a limit. The guest signs in as a customer who is also buying them elsewhere."""
+    place, customer = (f"guest-item{next(day.numbers)}", "default"), day.random.choice(CUSTOMERS)
+    id, lines = f"r{next(day.numbers)}", [line(place, quantity=2)]
+    day.count({place: 9})
+    day.send("reserve", id=id, lines=lines, holdSeconds=60)
+    if day.chance(0.4):
+        day.send("fulfill", id=id, lines=[line(place, quantity=1)])
+    rule = day.random.choice(({"limitPerCustomer": 3}, {"limitPerCustomer": 3}, {"requires": "club"}))
+    day.spawn(day.send, "configure", itemId=place[0], **rule)
+    day.time.sleep(day.random.choice((0.02, 1)))
+    day.spawn(reserve, day, lines, customer, delay=day.random.uniform(0, 0.03))
+    day.send("change", id=id, customerId=customer, holdSeconds=5, **day.sometimes(0.4, expectedVersion=2))
 
 
 def rush_for_a_low_level(day):

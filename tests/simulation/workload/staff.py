@@ -1,9 +1,11 @@
 """The shop's own people: counts, movements, rules, repairs, mistakes and reads."""
 
-from tests.simulation.workload.day import CUSTOMERS, EVERYWHERE, GATED, HOT, LIMITED, SHOP, line
+from tests.simulation.workload.day import CUSTOMERS, EVERYWHERE, GATED, HOT, LIMITED, POOLS, SHOP, line
 from tests.simulation.workload.shoppers import reserve
+from tests.simulation.workload.suppliers import deliver, set_aside
 
 _TASKS = ("count", "count", "adjust", "adjust", "transfer", "configure", "label", "limit", "grant")
+_TASKS += ("deliver", "deliver", "pool", "pool")
 
 
 def manage(day):
@@ -14,12 +16,19 @@ def manage(day):
     if task == "count":
         count(day, {place: random.randint(0, 300 if place in HOT else 40) for place in places})
     elif task == "adjust":
-        lines = [line(place, delta=random.choice((-20, -2, 2, 40))) for place in places]
-        day.send(task, lines=lines + [lines[0] | {"delta": -lines[0]["delta"]}] * day.chance(0.1))
+        lines = [line(place, delta=random.choice((-20, -2, 2, 40))) | day.in_a_pool() for place in places]
+        day.send(
+            task, lines=lines + [lines[0] | {"delta": -lines[0]["delta"]}] * day.chance(0.1), **day.late()
+        )
     elif task == "transfer":
         source, target = random.sample(("default", "default", "leeds", "york"), 2)
         lines = [{"itemId": places[0][0], "quantity": random.choice((1, 4, 25))}]
-        day.send(task, **{"from": source, "to": target if target != source else "leeds"}, lines=lines)
+        ends = {"from": source, "to": target if target != source else "leeds"}
+        day.send(task, **ends, lines=lines, **day.late())
+    elif task == "deliver":
+        deliver(day, {item: random.choice((3, 10, 40)) for item, _ in places}, ("default", "leeds"))
+    elif task == "pool":
+        set_aside(day, places[0], random.choice((1, 3, 10)))
     elif task == "configure":
         day.send(task, **_rules(day, places[0]))
     elif task == "limit":
@@ -35,6 +44,7 @@ def manage(day):
 
 def count(day, on_hand):
     random, lines = day.random, [line(place, onHand=units) for place, units in on_hand.items()]
+    lines[-1] |= day.sometimes(0.15, pools={random.choice(POOLS): random.choice((0, 2, 8))})
     if day.chance(0.25):
         seen = day.callers.get("/stock", itemId=lines[0]["itemId"], location=lines[0]["location"])
         if seen and seen.body.get("levels"):
@@ -103,5 +113,6 @@ def make_a_mistake(day):
 
 def look(day):
     day.callers.get("/stock", itemId=sorted({item for item, _ in HOT + GATED}), location="*")
+    day.callers.look_at_page(itemId=["MUG", "JUG", "HOT-1"], **day.in_a_pool(0.2))
     if day.orders:
         day.callers.get(f"/reservations/{day.random.choice([*day.orders][-5:])}", include="stock")

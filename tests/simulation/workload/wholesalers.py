@@ -40,7 +40,7 @@ def ship_and_return(day):
     shipped += [each | {"quantity": 1, "shipFrom": at} for each in mugs for at in ("default", "leeds")]
     if day.chance(0.4):
         day.spawn(_mislay, day, id, max(map(place_of, lines)), None, delay=day.random.uniform(0.02, 0.05))
-    reply = day.send("fulfill", id=id, **day.sometimes(1 if mugs else 0.3, lines=shipped))
+    reply = day.send("fulfill", id=id, **day.sometimes(1 if mugs else 0.3, lines=shipped), **day.late(0.15))
     if not reply or reply.status == 200:
         shelf = day.random.choice(("leeds", "york"))
         parts = [each | day.sometimes(0.2, restockAt=shelf) for each in lines]
@@ -48,7 +48,7 @@ def ship_and_return(day):
             [each | {"location": each.get("restockAt", each["location"])} for each in parts],
             None,
         )
-        day.send("return", id=id, lines=parts)
+        day.send("return", id=id, lines=parts, **day.late(0.2), **day.reshipping(0.2))
 
 
 def cross_baskets(day):
@@ -80,7 +80,7 @@ def _two_last_units(day):
 
 def meddle_between_steps(day, caller, writes):
     key_row = in_steps(writes)
-    id = key_row and key_row["reservationId"]["S"]
+    id = key_row and key_row.get("reservationId", {}).get("S")
     if id not in day.orders or not all("location" in each for each in day.orders[id][0]):
         return
     kind, step, (lines, customer) = key_row["type"]["S"], int(key_row["step"]["N"]), day.orders[id]
