@@ -26,6 +26,10 @@ def test_a_spread_level_reads_as_one(shop):
     assert shop.get("/reservations/first", include="stock").body["stock"] == [listed]
 
 
+def test_a_refusal_that_never_looks_at_the_level_is_answered(shop):
+    assert shop.reserve("first", {"MUG": 1}).code == "reservation_exists"
+
+
 def test_a_container_that_knows_the_deal_sells_in_one_call(shop):
     shop.calls.clear()
     shop.reserve("r", {"MUG": 1})

@@ -55,7 +55,8 @@ class Reading:
     @property
     def is_exact(self) -> bool:
         """Whether every figure given out was read in full. Without its shares, a level seems to have more."""
-        return not self._lacking_shares
+        # At the greatest depth, a level lacks its shares only if it was read ahead and never asked for.
+        return self.depth is Depth.SHARES or not self._lacking_shares
 
     def has_all_of(self, place: Place) -> bool:
         return place in self.level_rows and place not in self._lacking_shares
