@@ -5,24 +5,25 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from earmark_service.admin.amounts import Amounts
 from earmark_service.admin.barcodes import barcode_drifts
 from earmark_service.admin.claims import read_claims
 from earmark_service.admin.directory import directory_drifts
+from earmark_service.admin.incoming import incoming_drifts
 from earmark_service.admin.kits import kit_drifts
 from earmark_service.admin.ledger import Ledger, read_ledger
 from earmark_service.admin.levels import Pin, pin_levels
+from earmark_service.admin.queue_entries import entry_drifts, read_entries
 from earmark_service.admin.reader import Progress, Reader, Scope
 from earmark_service.admin.repair_keys import unused_keys
 from earmark_service.admin.report import WAIT_SECONDS, Drift, Kind, Report
 from earmark_service.admin.steps import commands_in_steps
 from earmark_service.admin.tallies import tally_drifts
+from earmark_service.admin.unserved import unserved_drifts
 from earmark_service.admin.window import Finding, Window
-from earmark_service.api.fields import SECOND, Place
+from earmark_service.api.fields import Place
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.schema import CLAIMS
-
-_FIRST_PAUSE_SECONDS = 0.5  # Lambda polls a stream four times a second
-_LONGEST_PAUSE_SECONDS = 8
 
 
 def audit(
@@ -42,11 +43,17 @@ def audit(
     drifts += barcode_drifts(reader, claims)
     if not reader.has_unreadable(CLAIMS):  # an unreadable item would be missing from both counts
         drifts += [*directory_drifts(reader, claims), *kit_drifts(reader, claims)]
+    window = first.window
     if not any(drift.reservation_id for drift in drifts):  # a stuck command may be halfway through tallies
-        drifts += tally_drifts(reader, first.window.holdings, claims)
+        drifts += tally_drifts(reader, window.holdings, claims)
+    drifts += incoming_drifts(reader, window)
+    drifts += entry_drifts(reader, window.holdings, read_entries(reader))
+    # Where a level or its queue is wrong, there is no telling what the shelf covers.
+    unsound = {drift.place for drift in drifts if drift.kind != "ledger"} | first.stalled
+    covered = [place for place, pin in window.pins.items() if pin and pin.for_the_queue]
+    drifts += unserved_drifts(reader, set(covered) - unsound, wait_seconds)
     drifts += reader.unreadable.values()
     drifts.sort(key=lambda drift: (get_args(Kind).index(drift.kind), drift.subject))
-    window = first.window
     return Report(
         sum(pin is None or pin.exists for pin in window.pins.values()),
         len(window.holdings.versions),
@@ -57,7 +64,7 @@ def audit(
 
 
 def _rests_on_scan(drift: Drift) -> bool:
-    return drift.kind in ("reserved", "missing")
+    return drift.kind in ("reserved", "waiting", "missing")
 
 
 class _Round:
@@ -77,24 +84,21 @@ class _Round:
         self._open = {place for place in places if window.is_readable(place)}
         self._incomplete = window.holdings.in_steps | (ledger.waiting if only is None else set())
         self._latest = window.pins
+        self.stalled: set[Place] = set()
+        """The levels of commands that stayed in steps throughout. `drifts` finds them."""
         self._settle(ledger, wait_seconds)
 
     def drifts(self) -> list[Drift]:
-        stalled: set[Place] = set()
-        drifts = list(self._command_drifts(stalled))
+        drifts = list(self._command_drifts())
         for place, finding in self._findings.items():
             found = self.window.drifts(place, finding)
             # Neither the reservation nor the ledger shows what a command has done until its last step.
-            drifts += [drift for drift in found if place not in stalled or drift.kind == "available"]
+            drifts += [drift for drift in found if place not in self.stalled or drift.kind == "available"]
         return drifts
 
     def _settle(self, ledger: Ledger, wait_seconds: float) -> None:
-        clock, pause = self._reader.db.invocation.runtime.clock, _FIRST_PAUSE_SECONDS
-        deadline = clock.now() + wait_seconds * SECOND
         self._judge(ledger)
-        while (self._open or self._incomplete) and (left := deadline - clock.now()) > 0:
-            clock.sleep(min(pause, left / SECOND))
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        for _ in self._reader.pauses(wait_seconds, lambda: bool(self._open or self._incomplete)):
             self._judge(read_ledger(self._reader, Scope(self._open, self._incomplete), self.table_rows))
 
     def _judge(self, ledger: Ledger) -> None:
@@ -104,7 +108,11 @@ class _Round:
             # Two entries that are yet to arrive can cancel out, so a busy level must look the same twice.
             steady = not self.window.moved(place) or finding == self._findings.get(place)
             gap_matters = self._only is None or self.window.holdings.in_steps
-            if steady and finding.held is not None and not (any(finding.gap) and gap_matters):
+            if (
+                steady
+                and None not in (finding.held, finding.waiting)
+                and not (any(finding.gap) and gap_matters)
+            ):
                 self._open.remove(place)
             self._findings[place] = finding
 
@@ -118,26 +126,23 @@ class _Round:
             found[place] = window.examine(place, entries[place], latest)
             # An edit by hand steps no version, so one after the pin looks like a gap. At rest it adds up.
             at_rest = latest == earlier.get(place, Pin())
-            if latest and at_rest and window.gap(latest, entries[place]) == (0, 0, 0):
-                found[place] = found[place]._replace(gap=(0, 0, 0))
+            if latest and at_rest and window.gap(latest, entries[place]) == Amounts():
+                found[place] = found[place]._replace(gap=Amounts())
         return found
 
-    def _command_drifts(self, stalled: set[Place]) -> Iterator[Drift]:
-        """Also adds to `stalled` the levels of commands that stayed in steps throughout."""
+    def _command_drifts(self) -> Iterator[Drift]:
         incomplete = set(self._incomplete)
         if self._only is not None and not incomplete:
             return
         for steps in commands_in_steps(self._reader, self.window.holdings.locks):
             if steps.is_torn:
                 detail = "a command in steps has lost some of its rows, and cannot end"
-                yield Drift("torn", detail, reservation_id=steps.reservation_id, row_id=steps.key_id)
+                yield steps.drift("torn", detail, row_id=steps.key_id)
             elif steps.key and (transaction_id := steps.key.transaction_id) in incomplete:
                 incomplete.remove(transaction_id)
-                stalled |= steps.places
+                self.stalled |= steps.places
                 detail = f"transaction {transaction_id} is still in steps, so its levels were not checked"
-                yield Drift(
-                    "incomplete", detail, transaction_id=transaction_id, reservation_id=steps.reservation_id
-                )
+                yield steps.drift("incomplete", detail, transaction_id=transaction_id)
         for transaction_id in incomplete:
             detail = "not yet ledgered and published; a stream record may be missing"
             yield Drift("incomplete", detail, transaction_id=transaction_id)

@@ -9,11 +9,11 @@ from earmark_service.api.answers import Entitlement, LocationGroup
 from earmark_service.api.fields import Output
 from earmark_service.api.numbers import to_fields
 from earmark_service.api.rules import ITEM_RULES
-from earmark_service.store import assembly_rows, claim_rows, level_rows
+from earmark_service.domain.deliveries import Delivery
+from earmark_service.store import assembly_rows, cart_rows, claim_rows, level_rows
 from earmark_service.store.claim_rows import ClaimRow
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.ledger_rows import EntryRow
-from earmark_service.store.reservation_rows import ReservationRow
 from earmark_service.store.schema import CART, CLAIMS, ITEMS, LEDGER
 from earmark_service.store.wire import Image, from_image
 
@@ -33,9 +33,9 @@ def _level(db: Dynamo, image: Image) -> Iterator[Record]:
         yield _record("level", stored.level.answer(stored.place))
 
 
-def _reservation(_: Dynamo, image: Image) -> Iterator[Record]:
-    if reservation := from_image(image, ReservationRow).reservation:
-        yield _record("reservation", reservation.answer())
+def _subject(_: Dynamo, image: Image) -> Iterator[Record]:
+    if subject := cart_rows.subject_of(cart_rows.from_cart(image)):
+        yield _record("delivery" if isinstance(subject, Delivery) else "reservation", subject.answer())
 
 
 def _claim(_: Dynamo, image: Image) -> Iterator[Record]:
@@ -61,4 +61,4 @@ def _record(kind: str, answer: Output, **more: str) -> Record:
     return {"kind": kind, **more, **to_fields(answer)}
 
 
-_READERS = {ITEMS: _level, CART: _reservation, CLAIMS: _claim, LEDGER: _ledger_entry}
+_READERS = {ITEMS: _level, CART: _subject, CLAIMS: _claim, LEDGER: _ledger_entry}

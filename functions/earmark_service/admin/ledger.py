@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+from earmark_service.admin.amounts import Amounts
 from earmark_service.admin.levels import Pin
 from earmark_service.admin.reader import Reader, Scope
 from earmark_service.api.fields import Place
+from earmark_service.api.numbers import Number
 from earmark_service.store import assembly_rows, ledger_rows
-from earmark_service.store.assembly_rows import Triple
 from earmark_service.store.ledger_rows import EntryRow
 from earmark_service.store.schema import LEDGER
 from earmark_service.store.wire import Image, from_image
@@ -24,27 +25,28 @@ class Entry(NamedTuple):
     share: int | None
     share_version: int
     at: int
-    change: Triple
-    after: Triple | None
+    change: Amounts
+    after: Amounts | None
     transaction_id: str
     reservation_id: str | None
     reservation_version: int | None
+    queued: Number
 
     @classmethod
     def of(cls, row: EntryRow) -> "Entry":
         entry = row.answer
-        change, after = entry.change, entry.after
         return cls(
             row.entry,
             row.version,
             row.share,
             row.share_version,
             row.at,
-            (change.on_hand, change.reserved, change.available),
-            (after.on_hand, after.reserved, after.available) if after else None,
+            Amounts.of(entry.change),
+            Amounts.of(entry.after) if entry.after else None,
             entry.transaction_id,
             entry.reservation_id,
             row.reservation_version,
+            row.queued or 0,
         )
 
     @property
@@ -85,10 +87,9 @@ def read_ledger(reader: Reader, scope: Scope | None = None, table_rows: int = 0)
     return ledger
 
 
-def unexplained(figures: Triple, entries: Iterable[Entry], start: Triple = (0, 0, 0)) -> Triple:
+def unexplained(figures: Amounts, entries: Iterable[Entry], *start: Amounts) -> Amounts:
     """What is left of `figures` after `start` and these entries."""
-    on_hand, reserved, available = map(sum, zip(start, *(entry.change for entry in entries), strict=True))
-    return figures[0] - on_hand, figures[1] - reserved, figures[2] - available
+    return figures.less(chain(start, (entry.change for entry in entries)))
 
 
 def _rows(reader: Reader, scope: Scope | None, table_rows: int) -> Iterator[Image]:

@@ -1,13 +1,14 @@
 """Levels, each pinned at the versions of its rows, so that the ledger can be summed up to just that point."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from earmark_service.admin.amounts import Amounts
 from earmark_service.admin.reader import Reader
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
+from earmark_service.domain.levels import Due
 from earmark_service.store import level_rows
-from earmark_service.store.assembly_rows import Triple
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.level_rows import LevelRow, ShareRow, StoredLevel
 from earmark_service.store.schema import ITEMS
@@ -18,18 +19,21 @@ class Pin(NamedTuple):
     """The default is a level that does not exist."""
 
     exists: bool = False
-    figures: Triple = (0, 0, 0)
+    figures: Amounts = Amounts()
     allowance: Number = 0
     version: int = 0
     spread_id: int | None = None
     share_versions: dict[int, int] | None = None
+    deliveries: Mapping[str, Due] = {}
+    queued: Number = 0
+    for_the_queue: Number = 0
 
     @classmethod
     def of(cls, level: StoredLevel) -> "Pin":
         stock, row = level.level, level.row
         shares = {number: share.version for number, share in level.shares.items()} or None
-        figures = stock.on_hand, stock.reserved, stock.available
-        return cls(True, figures, stock.rules.allowance, row.version, row.spread_id, shares)
+        later = stock.expected.deliveries, stock.queued, level.for_the_queue
+        return cls(True, Amounts.of(stock), stock.rules.allowance, row.version, row.spread_id, shares, *later)
 
 
 Pins = dict[Place, Pin | None]

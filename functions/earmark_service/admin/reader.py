@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from earmark_service.admin.report import Drift
-from earmark_service.api.fields import Place
+from earmark_service.api.fields import SECOND, Place
 from earmark_service.api.problems import UpgradeNeeded
 from earmark_service.runtime.container import Runtime
 from earmark_service.runtime.invocation import Invocation
@@ -19,6 +19,8 @@ from earmark_service.store.wire import Image, UnreadableRow
 Progress = Callable[[int], None]
 """Told how many more rows have been read."""
 
+_FIRST_PAUSE_SECONDS = 0.5  # Lambda polls a stream four times a second
+_LONGEST_PAUSE_SECONDS = 8
 _LIFE_SECONDS = 365 * 86_400  # unlike a function, a command line has no deadline
 
 
@@ -32,6 +34,7 @@ def connect(outputs: Mapping[str, str], client: Callable[[str], Any]) -> Dynamo:
     settings = {table.variable: outputs[f"{table.name}TableName"] for table in TABLES}
     settings["RETENTION_DAYS"] = outputs.get("RetentionDays", "")
     settings["EVENT_BUS"] = outputs["EventBusName"]
+    settings["JOBS_QUEUE_URL"] = outputs["JobsQueueUrl"]
     return Dynamo(Invocation(Runtime(settings, cache(client)), _LIFE_SECONDS))
 
 
@@ -59,6 +62,15 @@ class Reader:
             yield from rows
             if start is None:
                 return
+
+    def pauses(self, wait_seconds: float, is_waiting: Callable[[], bool]) -> Iterator[None]:
+        """Yields after each of a series of growing pauses, until the time is up or the wait is over."""
+        clock, pause = self.db.invocation.runtime.clock, _FIRST_PAUSE_SECONDS
+        deadline = clock.now() + wait_seconds * SECOND
+        while is_waiting() and (left := deadline - clock.now()) > 0:
+            clock.sleep(min(pause, left / SECOND))
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            yield
 
     def has_unreadable(self, table: Table) -> bool:
         return any(name == table.name for name, _ in self.unreadable)

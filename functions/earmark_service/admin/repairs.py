@@ -1,4 +1,4 @@
-"""Putting right what an audit found. The reservations are taken to be true."""
+"""Putting right what an audit found. The reservations and deliveries are taken to be true."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -8,8 +8,10 @@ from earmark_service.admin import restored
 from earmark_service.admin.barcodes import repair_barcode
 from earmark_service.admin.directory import repair_directory
 from earmark_service.admin.kits import repair_kits
-from earmark_service.admin.report import Drift, Kind, Report
+from earmark_service.admin.queue_entries import repair_entry
+from earmark_service.admin.report import Drift, Report
 from earmark_service.admin.tallies import repair_tally
+from earmark_service.admin.unserved import serve_again
 from earmark_service.api.batching import batches
 from earmark_service.api.commands import Command, Repair, RepairLine
 from earmark_service.api.fields import MAX_STOCK_LINES, Place
@@ -23,9 +25,13 @@ from earmark_service.store.wire import from_image
 Send = Callable[[Command, str | None], object]
 """Applies a command under a key, or under a new one, or raises its refusal."""
 
-_ROUNDS = 4  # commands, then the ledger, then the levels that it could not speak for, and one to spare
+# Commands, the ledger, the levels that it could not speak for, the queues that they now cover, and a spare.
+_ROUNDS = 5
 _REASON = "earmark audit --repair"
-_CLAIM_REPAIRS = {
+_SUMS = ("reserved", "waiting")  # these are repaired by a difference, which is not safe to repeat
+_REPAIRS = {
+    "queue": repair_entry,
+    "unserved": serve_again,
     "tally": repair_tally,
     "barcode": repair_barcode,
     "directory": repair_directory,
@@ -63,38 +69,48 @@ def _round(
     restored.balance(db, gaps)
     for drift in ended + gaps:
         on_repaired(drift)
-    wrong = {} if ended else _wrong_levels(drifts)
+    if ended:
+        return True
+    wrong = _wrong_levels(drifts)
     for place in _repair_levels(db, send, wrong):
-        for drift in wrong[place].values():
+        for drift in wrong[place]:
             on_repaired(drift)
-    claims = [drift for drift in drifts if drift.kind in _CLAIM_REPAIRS and not ended]
-    for drift in claims:
+    others = [drift for drift in drifts if drift.kind in _REPAIRS]
+    for drift in others:
         db.invocation.made_progress()
-        if _CLAIM_REPAIRS[drift.kind](db, drift):
+        if _REPAIRS[drift.kind](db, drift):
             on_repaired(drift)
-    return bool(ended or gaps or wrong or claims)
+    return bool(gaps or wrong or others)
 
 
-def _wrong_levels(drifts: list[Drift]) -> dict[Place, dict[Kind, Drift]]:
+def _wrong_levels(drifts: list[Drift]) -> dict[Place, list[Drift]]:
     # Units that an unreadable reservation holds would look like an excess, and be sold again.
     may_lower = not any(drift.table == CART.name for drift in drifts)
-    wrong: dict[Place, dict[Kind, Drift]] = defaultdict(dict)
+    wrong: dict[Place, list[Drift]] = defaultdict(list)
     for drift in drifts:
-        if drift.kind == "available" or (drift.kind == "reserved" and (may_lower or drift.shortfall > 0)):
-            wrong[drift.place][drift.kind] = drift
+        is_safe_sum = drift.kind in _SUMS and (may_lower or drift.shortfall > 0)
+        if is_safe_sum or drift.kind in ("available", "pool", "incoming"):
+            wrong[drift.place].append(drift)
     return wrong
 
 
-def _repair_levels(db: Dynamo, send: Send, wrong: dict[Place, dict[Kind, Drift]]) -> Iterator[Place]:
-    """Gives those that it put right. Any repair works `available` out afresh, which is safe to repeat."""
-    for places in batches([place for place in wrong if "reserved" not in wrong[place]], MAX_STOCK_LINES):
-        if _sent(send, [RepairLine(*place, delta=0) for place in places], None):
+def _repair_levels(db: Dynamo, send: Send, wrong: dict[Place, list[Drift]]) -> Iterator[Place]:
+    """Gives those that it put right. Any repair works `available` out afresh, and leaves no pool below 0."""
+    summed = {each.place: each for drifts in wrong.values() for each in drifts if each.kind in _SUMS}
+    for places in batches([place for place in wrong if place not in summed], MAX_STOCK_LINES):
+        if _sent(send, [_line(place, wrong[place]) for place in places], None):
             yield from places
-    for place, drifts in wrong.items():
-        if (drift := drifts.get("reserved")) and not _is_set_since(db, drift):
-            line = RepairLine(*place, delta=drift.shortfall)
-            if _sent(send, [line], drift.repair_key):
-                yield place
+    for place, drift in summed.items():
+        if not _is_set_since(db, drift) and _sent(send, [_line(place, wrong[place])], drift.repair_key):
+            yield place
+
+
+def _line(place: Place, drifts: list[Drift]) -> RepairLine:
+    more = {drift.kind: drift.shortfall for drift in drifts}
+    deliveries = [drift.delivery_id for drift in drifts if drift.delivery_id]
+    return RepairLine(
+        *place, delta=more.get("reserved", 0), queue_delta=more.get("waiting"), deliveries=deliveries or None
+    )
 
 
 def _sent(send: Send, lines: list[RepairLine], key: str | None) -> bool:
@@ -106,12 +122,14 @@ def _sent(send: Send, lines: list[RepairLine], key: str | None) -> bool:
 
 
 def _is_set_since(db: Dynamo, drift: Drift) -> bool:
-    """Whether the ledger shows `reserved` set since the audit, as by a `repair` under some other key."""
+    """Whether the ledger shows a sum set since the audit, as by a `repair` under some other key."""
     db.invocation.made_progress()
     level = level_rows.read_rows(db, [drift.place]).get(drift.place)
     if level is None or level.row.version == drift.version:
         return False
     rows = (from_image(image, EntryRow) for image in db.rows(LEDGER, ledger_rows.history(drift.place, 100)))
     since = takewhile(lambda row: row.version > (drift.version or 0), rows)
-    entries = (row.answer for row in since if row.version <= level.row.version)
-    return any(entry.change.reserved and entry.reservation_id is None for entry in entries)
+    changes = (row for row in since if row.version <= level.row.version)
+    return any(
+        (row.answer.change.reserved or row.queued) and not row.answer.reservation_id for row in changes
+    )

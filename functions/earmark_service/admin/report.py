@@ -15,6 +15,11 @@ Kind = Literal[
     "missing",
     "reserved",
     "available",
+    "pool",
+    "incoming",
+    "waiting",
+    "queue",
+    "unserved",
     "ledger",
     "tally",
     "barcode",
@@ -35,17 +40,20 @@ class Drift(Output, omit_defaults=True):
     unexplained: Figures | None = None
     """The level, less the sum of its ledger."""
     version: int | None = None
-    """The level's version, or the tally's revision, when it was read."""
+    """When it was read: the level's version, the tally's revision, or for `queue` the reservation's."""
     entries: int | None = None
     """How many entries its ledger had, up to that version."""
     transaction_id: str | None = None
     reservation_id: str | None = None
+    delivery_id: str | None = None
     customer_id: str | None = None
     barcode: str | None = None
     table: str | None = None
     row_id: str | None = None
+    queue_key: tuple[str, str] | None = None
+    """The `id` and `entry` of a row of Queue."""
     repair_key: str | None = None
-    """The idempotency key under which a wrong `reserved` is to be repaired."""
+    """The idempotency key under which a wrong `reserved` or `waiting` is to be repaired."""
 
     @property
     def place(self) -> Place:
@@ -72,6 +80,8 @@ class Drift(Output, omit_defaults=True):
             return f"{self.table} row {self.row_id}"
         if self.reservation_id is not None:
             return f"reservation {self.reservation_id}"
+        if self.delivery_id is not None:
+            return f"delivery {self.delivery_id}"
         return f"transaction {self.transaction_id}"
 
     def __str__(self) -> str:

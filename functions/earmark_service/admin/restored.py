@@ -3,7 +3,7 @@
 from uuid import NAMESPACE_OID, uuid5
 
 from earmark_service.admin.report import Drift
-from earmark_service.admin.steps import read_steps
+from earmark_service.admin.steps import cart_id_of, read_steps
 from earmark_service.api.answers import Figures, LedgerEntry
 from earmark_service.api.fields import to_time
 from earmark_service.reporting import consume
@@ -20,8 +20,8 @@ WRITE_OFF = "write-off"
 def end_command(db: Dynamo, drift: Drift, *, write_off: bool) -> bool:
     db.invocation.made_progress()
     if drift.kind == "torn":
-        return _abandon_steps(db, drift.reservation_id or "", drift.row_id or "")
-    if drift.kind != "incomplete" or drift.reservation_id or not drift.transaction_id:
+        return _abandon_steps(db, cart_id_of(drift) or "", drift.row_id or "")
+    if drift.kind != "incomplete" or cart_id_of(drift) or not drift.transaction_id:
         return False  # a command whose steps are intact is the sweeper's to finish
     steps = assembly_rows.read_steps(db, drift.transaction_id)
     if assembly_rows.is_complete(steps):
@@ -48,12 +48,12 @@ def _entry(db: Dynamo, drift: Drift, change: Figures) -> EntryRow:
     return ledger_rows.write_off_row(db, drift.place, drift.version or 0, entry)
 
 
-def _abandon_steps(db: Dynamo, reservation_id: str, key_id: str) -> bool:
-    """Free the reservation as its row has it, and the key. The levels are then repaired like any others."""
-    steps = read_steps(db, reservation_id, key_id)
+def _abandon_steps(db: Dynamo, cart_id: str, key_id: str) -> bool:
+    """Free the reservation or delivery as it was, and the key. Its levels are repaired like any others."""
+    steps = read_steps(db, cart_id, key_id)
     if not steps.is_torn:
         return False
-    actions, row = [], steps.reservation
+    actions, row = [], steps.row
     if row and row.status is None:
         actions.append(locks.delete_locked(db.name(CART), row))
     elif row:

@@ -17,4 +17,4 @@ def finish_commands(db: Dynamo) -> None:
         with suppress(Busy, UnreadableRow):
             while steps.key and not steps.is_torn:  # a turn may finish only a command that is in its way
                 Writer(db).finish_other(Unfinished(steps.key_id))
-                steps = read_steps(db, steps.reservation_id, steps.key_id)
+                steps = read_steps(db, steps.cart_id, steps.key_id)

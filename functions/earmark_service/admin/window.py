@@ -8,25 +8,26 @@ it made, which settles that. Later traffic is beyond the second pin, so only the
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from earmark_service.admin.amounts import Amounts
 from earmark_service.admin.holdings import read_holdings
 from earmark_service.admin.ledger import Entry, unexplained
 from earmark_service.admin.levels import Pin, pin_levels
 from earmark_service.admin.reader import Reader
 from earmark_service.admin.report import Drift
-from earmark_service.api.answers import Figures
 from earmark_service.api.fields import DAY, SECOND, Place
 from earmark_service.api.numbers import Number, plain
-from earmark_service.store.assembly_rows import Triple
 
 _PURGE_MARGIN = 6 * 3600 * SECOND  # an entry this near its end could go while the audit runs
 _SURELY_BEFORE = 600 * SECOND  # more than a function lives, or two clocks differ
 
 
 class Finding(NamedTuple):
-    gap: Triple
+    gap: Amounts
     """The level, less its ledger."""
     held: Number | None
     """What the reservations held at the second pin. `None` until the ledger can say."""
+    waiting: Number | None
+    """How much of that was waiting. `None` until the ledger can say."""
     entries: int
 
 
@@ -61,17 +62,21 @@ class Window:
         lag = unexplained(pin.figures, between, before.figures)
         gap = self.gap(pin, shown) or lag
         if self.moved(place) and any(lag) and any(gap):
-            return Finding(gap, None, len(shown))
+            return Finding(gap, None, None, len(shown))
         racing = {entry.transaction_id for entry in between}
-        unseen = sum(
-            entry.change[1]
+        unseen = [
+            entry
             for entry in shown
             if (entry.transaction_id in racing or entry.transaction_id in self.holdings.in_steps)
             and self._scan_missed(entry)
-        )
-        return Finding(gap, self.holdings.held.get(place, 0) + unseen, len(shown))
+        ]
+        held = self.holdings.held.get(place, 0) + sum(entry.change.reserved for entry in unseen)
+        waiting = self.holdings.waiting.get(place, 0) + sum(entry.queued for entry in unseen)
+        # Marking a line ready changes no other figure, so only this shows that its entry is yet to come.
+        has_all = pin.queued == before.queued + sum(entry.queued for entry in between)
+        return Finding(gap, held, waiting if has_all else None, len(shown))
 
-    def gap(self, pin: Pin, entries: list[Entry]) -> Triple | None:
+    def gap(self, pin: Pin, entries: list[Entry]) -> Amounts | None:
         """Past its retention, a ledger is summed from its oldest kept figures. `None` if it has none."""
         if self._kept_since is None or pin.version > self._kept_since:  # versions start at a creation time
             return unexplained(pin.figures, entries)
@@ -85,22 +90,28 @@ class Window:
 
     def drifts(self, place: Place, finding: Finding) -> Iterator[Drift]:
         pin, held = self.pin(place), None if finding.held is None else plain(finding.held)
-        on_hand, reserved, available = map(plain, pin.figures)
+        on_hand, reserved, available, _, pools = pin.figures.less(())
         if held and not pin.exists:
             yield Drift("missing", f"there is no such level, but reservations hold {held:,}", *place, held)
         elif held not in (None, reserved):
             detail = f"reserved is {reserved:,}, but the open reservations hold {held:,}"
             yield Drift("reserved", detail, *place, held, reserved, version=pin.version)
-        if available != (due := plain(on_hand - reserved + pin.allowance)):
-            detail = f"available is {available:,}, but on hand, reserved and the rules make it {due:,}"
+        if pin.exists and finding.waiting is not None and finding.waiting != pin.queued:
+            waiting, queued = plain(finding.waiting), plain(pin.queued)
+            detail = f"it counts {queued:,} in its queue, but the open reservations have {waiting:,} waiting"
+            yield Drift("waiting", detail, *place, waiting, queued, version=pin.version)
+        if available != (due := plain(on_hand - sum(pools.values()) - reserved + pin.allowance)):
+            causes = "on hand, the pools, reserved" if pools else "on hand, reserved"
+            detail = f"available is {available:,}, but {causes} and the rules make it {due:,}"
             yield Drift("available", detail, *place, due, available, version=pin.version)
-        if any(gap := [*map(plain, finding.gap)]):
-            detail = "the ledger does not explain {:+,} on hand, {:+,} reserved, {:+,} available".format(*gap)
+        if below := [f"{name} holds {units:,}" for name, units in pools.items() if units < 0]:
+            yield Drift("pool", f"a pool is below zero: {', '.join(below)}", *place, version=pin.version)
+        if any(finding.gap):
             yield Drift(
                 "ledger",
-                detail,
+                f"the ledger does not explain {finding.gap}",
                 *place,
-                unexplained=Figures(gap[0], gap[1], gap[2]),
+                unexplained=finding.gap.figures(),
                 version=pin.version,
                 entries=finding.entries,
             )

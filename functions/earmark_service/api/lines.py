@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from earmark_service.api.fields import (
     DEFAULT_LOCATION,
+    DeliveryId,
     Input,
     Name,
     Place,
@@ -102,16 +103,24 @@ class PoolLine(LevelLine, kw_only=True):
 
 
 class RepairLine(LevelLine, kw_only=True):
-    """What `reserved` should be and what it wrongly is, or else the `delta` to add, whatever it is."""
+    """What `reserved` should be and what it wrongly is, or else the `delta` to add, whatever it is.
+
+    `queueDelta` is added to the level's sum of its waiting lines. What the level expects from each of
+    `deliveries` is set from that delivery.
+    """
 
     reserved: Annotated[int, Meta(ge=0, le=10**15)] | Decimal | None = None
     expected_reserved: Number | None = None
     delta: Annotated[int, Meta(ge=-(10**15), le=10**15)] | Decimal | None = None
+    queue_delta: Annotated[int, Meta(ge=-(10**15), le=10**15)] | Decimal | None = None
+    deliveries: Annotated[list[DeliveryId], Meta(min_length=1, max_length=100)] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_not_negative(self.reserved, "reserved")
-        if not (self.reserved is None) == (self.expected_reserved is None) == (self.delta is not None):
+        given = [each is not None for each in (self.reserved, self.expected_reserved, self.delta)]
+        is_about_more = self.queue_delta is not None or self.deliveries is not None
+        if given not in ([True, True, False], [False, False, True]) and (any(given) or not is_about_more):
             raise ValueError("give `reserved` and `expectedReserved`, or else `delta`")
 
 

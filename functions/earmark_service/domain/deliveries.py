@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from earmark_service.api import answers
-from earmark_service.api.fields import to_time
+from earmark_service.api.fields import Place, to_time
 from earmark_service.api.numbers import Number
+from earmark_service.domain.levels import Due
 
 
 class DeliveryLine(NamedTuple):
@@ -31,6 +32,10 @@ class Delivery(Struct):
         """What is still to come of each item."""
         lines = self.lines.items() if self.status == "open" else ()
         return {item_id: units for item_id, line in lines if (units := line.quantity - line.received) > 0}
+
+    def dues(self) -> dict[Place, Due]:
+        """What each level should expect from it."""
+        return {(item_id, self.to): Due(self.expected_at, units) for item_id, units in self.due().items()}
 
     def answer(self) -> answers.Delivery:
         return answers.Delivery(

@@ -21,7 +21,7 @@ from earmark_service.api.problems import (
 from earmark_service.domain.decisions import decision
 from earmark_service.domain.deliveries import Delivery, DeliveryLine
 from earmark_service.domain.editing import require_version
-from earmark_service.domain.levels import Due, DueChange
+from earmark_service.domain.levels import DueChange
 from earmark_service.domain.movements import movement, past_time
 from earmark_service.domain.plan import Move, Plan
 from earmark_service.domain.state import State
@@ -135,7 +135,7 @@ def _plan(before: Delivery, after: Delivery, movements: list[Move], state: State
         )
     after.version, after.updated_at = before.version + 1, max(state.now, before.updated_at)
     moves = {move.place: move for move in movements}
-    was, now = _dues(before), _dues(after)
+    was, now = before.dues(), after.dues()
     for place in [*(was | now | {place: None for place in moves if place[1] == after.to})]:
         if place in moves or was.get(place) != now.get(place):
             change = DueChange(after.id, now.get(place), settles=place in moves or after.status == "closed")
@@ -143,10 +143,6 @@ def _plan(before: Delivery, after: Delivery, movements: list[Move], state: State
             moves[place] = replace(move, dues=(change,), opens=move.opens or place in now)
     _require_few_deliveries([place for place in now if place not in was], state)
     return Plan(after.answer(), [move for move in moves.values() if not move.only_checks], after)
-
-
-def _dues(delivery: Delivery) -> dict[Place, Due]:
-    return {(i, delivery.to): Due(delivery.expected_at, units) for i, units in delivery.due().items()}
 
 
 def _require_few_deliveries(places: list[Place], state: State) -> None:

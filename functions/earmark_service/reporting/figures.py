@@ -19,6 +19,7 @@ def change_between(before: LevelRow, after: LevelRow, record: tuple[int, str], m
     )
     change = LevelChange(place, max(before.version, after.version), 0, record, difference)
     change.low_stock_at, change.covers_waiting = now.rules.low_stock_at, new.for_the_queue > old.for_the_queue
+    change.queued = now.queued - was.queued - merged * before.waits
     change.more_change = _more(
         {name: now.pools.get(name, 0) - was.pools.get(name, 0) for name in {**was.pools, **now.pools}},
         _waiting(after, now) - _waiting(before, was) - merged * before.waits,

@@ -114,7 +114,8 @@ def _share(record: _StreamRecord) -> list[StampedRecord]:
     change = LevelChange(
         place_of(row_id), after.spread_id or before.spread_id, 0, record.identity, (0, taken, -taken)
     )
-    change.more_change = More(waiting=taken) if after.waits else None
+    if after.waits:
+        change.more_change, change.queued = More(waiting=taken), taken
     change.share, change.share_version = int(row_id.rpartition("#")[2]), max(before.version, after.version)
     return _records(change, record.new_stamp(old, new) if follows else None, is_news=taken != 0)
 
@@ -141,7 +142,8 @@ def _level(record: _StreamRecord) -> list[StampedRecord]:
 
 
 def _records(change: LevelChange, stamp: Stamp | None, *, is_news: bool) -> list[StampedRecord]:
-    numbers: list[Number] = [change.version, change.share or 0, change.low_stock_at or 0, *change.change]
+    numbers: list[Number] = [change.version, change.share or 0, change.low_stock_at or 0]
+    numbers += [*change.change, change.queued]
     if any(not -_TOO_LARGE < figure < _TOO_LARGE for figure in (*numbers, *(change.after or ()))):
         raise UnreadableRow(f"the level {change.place} has a figure that is out of range")
     if stamp:

@@ -48,6 +48,7 @@ def entries(command: Assembled, purge_at: int | None) -> Iterator[EntryRow]:
         row.purge_at, row.reservation_version = purge_at, version
         row.share, row.share_version = change.share, change.share_version
         row.row_version = change.version if change.spread_id else None
+        row.queued = change.queued or None
         if change.moved_before:
             row.moved_before, row.moved_before_at = change.moved_before
             began_at = min(command.changes[0].at, outcome.happened_at or change.at)

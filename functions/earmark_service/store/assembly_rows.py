@@ -75,6 +75,8 @@ class LevelChange(_Content, tag=1):
     more_after: More | None = None
     covers_waiting: bool = False
     """It leaves more of the shelf for lines that are still marked as waiting."""
+    queued: Number = 0
+    """The change to the level's sum of its waiting lines."""
 
     @property
     def stream_order(self) -> str:

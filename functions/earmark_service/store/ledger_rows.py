@@ -36,6 +36,8 @@ class EntryRow(Row):
     share_version: int = 0
     reservation_version: int | None = msgspec.field(default=None, name="cartVersion")
     """The version of its reservation that the command made. By this an audit allows for live traffic."""
+    queued: Number | None = None
+    """The change to the level's sum of its waiting lines, which an audit also allows for."""
     row_version: int | None = None
     """The level's version, where `entry` does not start with it."""
     began_at: int | None = None

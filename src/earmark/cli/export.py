@@ -11,7 +11,7 @@ from earmark.cli.output import print_json
 def export(context: Context) -> None:
     """Write everything as JSON Lines.
 
-    That is each level with its rules, reservation, entitlement and ledger entry.
+    That is each level with its rules, reservation, delivery, entitlement and ledger entry.
     """
     from earmark.audit import dynamo_for
     from earmark_service.admin import Reader, records

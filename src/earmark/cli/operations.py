@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from earmark.audit import Drift, Report
 
 _LEVELS_ADVICE = "`earmark audit --repair` sets the levels right, from the reservations."
+_QUEUE_ADVICE = "`earmark audit --repair` sets the queues right, from the reservations."
 _STREAM_ADVICE = (
     "If the stream is behind, wait; then try `earmark redrive`. "
     "If its records are lost, as after a restore, use `earmark audit --repair --write-off`."
@@ -22,6 +23,11 @@ _ADVICE = {
     "missing": "Count each missing level, then run `earmark audit --repair`.",
     "reserved": _LEVELS_ADVICE,
     "available": _LEVELS_ADVICE,
+    "pool": "`earmark audit --repair` empties a pool that is below zero. Then count the level's pools.",
+    "incoming": "`earmark audit --repair` sets what is incoming right, from the deliveries.",
+    "queue": _QUEUE_ADVICE,
+    "waiting": _QUEUE_ADVICE,
+    "unserved": "If the jobs are behind, wait. Otherwise `earmark audit --repair` has the queues served.",
     "incomplete": _STREAM_ADVICE,
     "ledger": _STREAM_ADVICE,
     "tally": "`earmark audit --repair` sets the tallies right, from the reservations.",
@@ -34,7 +40,7 @@ _ADVICE = {
 def audit(
     context: Context,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Set levels and tallies right, from the reservations.")
+        bool, typer.Option("--repair", help="Set the rest right, from the reservations and deliveries.")
     ] = False,
     write_off: Annotated[
         bool, typer.Option("--write-off", help="With --repair: balance the ledger for lost stream records.")
@@ -44,7 +50,7 @@ def audit(
         typer.Option(min=0, metavar="SECONDS", help="How long to wait for the streams. By default, 90."),
     ] = None,
 ) -> None:
-    """Check that levels, reservations and the ledger agree."""
+    """Check that levels, orders, queues and the ledger agree."""
     from earmark import audit as auditing
 
     if write_off:

@@ -60,7 +60,7 @@ class Transfer(StockCommand, kw_only=True):
 
 
 class Repair(StockCommand, kw_only=True):
-    """Set `reserved`, and work `available` out afresh. `earmark audit --repair` sends this."""
+    """Correct a level, and work `available` out afresh. `earmark audit --repair` sends this."""
 
     type = "repair"
 
