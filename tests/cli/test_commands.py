@@ -15,6 +15,9 @@ from earmark import Client, answers
 from earmark.cli import views
 from earmark.cli.app import app
 from earmark.following import PREFIX, follow
+from tests.infrastructure.smoke import eventually
+
+DUE = "2099-03-01T09:00:00Z"
 
 
 @pytest.fixture
@@ -36,7 +39,7 @@ def earmark(served_outputs, name, _default_exists):
     def run(line, code=0):
         arguments = [*shlex.split(line.replace("NAME", name)), "--outputs-file", str(served_outputs)]
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         return result
 
     return run
@@ -126,6 +129,73 @@ def test_kits_vouchers_and_fractions_are_sold_and_shown(earmark, name):
     assert '"onHand":1199.4,"reserved":0,' in earmark("stock show NAME --json").stdout
     earmark("stock configure NAME --no-on-sale")
     assert "not_for_sale" in earmark("reserve NAME-2 NAME-kit=1", code=3).stderr
+
+
+def test_pools_and_pre_orders_show_in_the_tables_that_have_them(earmark, name):
+    earmark("stock count NAME=5 --pool damaged=1")
+    earmark("stock pool NAME=2 --to-pool market")
+    earmark("stock adjust NAME=+1 --pool market")
+    assert rows(earmark("stock show NAME"))[0][4:] == ["Reserved", "Available", "Pools", "Rules"]
+    assert rows(earmark("availability NAME --pool market"))[1][:2] == [name, "3"]
+    assert "pool market" in earmark("reserve NAME-pool NAME=1 --pool market").stdout
+    earmark("delivery expect NAME NAME=8 --expected-at 2099-01-01T00:00:00Z --reference PO")
+    earmark(f"delivery revise NAME NAME=9 --expected-at {DUE} --expected-version 1")
+    assert rows(earmark("availability NAME"))[1][:4] == [name, "2", "9", DUE]
+
+    held = earmark(f"reserve NAME NAME=6 --arriving-by {DUE}")
+    assert f"arriving by {DUE}" in held.stdout
+    assert (rows(held)[1][4], rows(held)[2][4]) == ("Waiting", "4")
+    earmark("change NAME --customer NAME")
+    assert rows(earmark("stock show NAME"))[1][2:] == [
+        "6",
+        "7",
+        "-4",
+        "4",
+        "9",
+        "damaged",
+        "1,",
+        "market",
+        "2",
+    ]
+    assert rows(earmark("reservations --item NAME --customer NAME"))[1][3:6] == ["1", "6", "4"]
+
+    earmark("delivery receive NAME NAME=1 --pool damaged")
+    earmark("delivery receive NAME NAME=5 --close")
+    head, *table = earmark("delivery show NAME").stdout.splitlines()
+    assert head == f"{name}: closed, expected {DUE}, to default, reference PO, version 4"
+    assert [line.split()[1:] for line in table] == [["Quantity", "Received", "Short"], ["9", "6", "3"]]
+
+    def pooled_receipt():
+        return [row for row in rows(earmark("ledger NAME")) if row[1:3] == ["receiveDelivery", "+1"]]
+
+    [entry] = eventually(pooled_receipt)
+    assert " ".join(entry[2:-1]) == f"+1 = 7 -1 = 8 damaged +1 = 2 {name}"
+    assert f"{name}: open, expected" in eventually(lambda: earmark(f"transaction {entry[-1]}", None).stdout)
+
+
+def test_an_order_from_elsewhere_is_moved_lost_and_sent_again(earmark, name):
+    late = "2020-01-01T00:00:00Z"
+    earmark("stock count NAME=9 NAME=4@leeds")
+    assert "fulfilled" in earmark(f"record NAME-till NAME=1 --fulfilled-at {late}").stdout
+    assert "stale" in earmark(f"stock adjust NAME=-1 --at {late}").stdout
+    assert "only by case" in earmark(f"stock adjust NAME=-1@Leeds --at {late}", code=2).stderr
+    assert (
+        "only by case"
+        in earmark(f"delivery expect NAME NAME=1 --expected-at {DUE} --to Leeds", code=2).stderr
+    )
+    earmark(f"delivery expect NAME NAME=3 --expected-at {DUE} --from leeds")
+    earmark("delivery close NAME --restock")
+
+    earmark("record NAME NAME=2 --reference '#9'")
+    moved = earmark("stock transfer --reservation NAME --from default --to leeds")
+    assert rows(moved)[-1][:4] == [name, "leeds", "2", "2"]
+    earmark(f"fulfill NAME --at {late}")
+    again = rows(earmark("return NAME NAME=1 --reship --no-restock"))
+    assert (again[0][1], again[1][-1], again[2][-1]) == ("confirmed,", "Reshipped", "1")
+    assert [row[1:] for row in rows(earmark("stock show NAME"))[1:]] == [
+        ["default", "7", "0", "7"],
+        ["leeds", "6", "1", "5"],
+    ]
 
 
 def test_an_item_id_may_hold_the_signs_that_a_line_uses(earmark, name):

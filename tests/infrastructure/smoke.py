@@ -8,7 +8,7 @@ import sys
 import time
 import uuid
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from earmark_service.api.batching import batches
 from earmark_service.api.fields import MAX_STOCK_LINES
 from earmark_service.api.operations import ROUTES
 
+_LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 _POLL_SECONDS = 0.1
 _MAX_POLLS = 1800  # on AWS, the sweeper may take two minutes to reach a hold
 
@@ -86,6 +87,8 @@ class Smoke:
                 self.order,
                 self.rules,
                 self.routed_kit,
+                self.pools,
+                self.pre_order,
                 self.large_basket,
                 self.jobs,
                 self.expiry,
@@ -162,6 +165,38 @@ class Smoke:
         shop.configure(kit, self.depot, on_sale=False)
         with pytest.raises(NotForSale):
             self.reserve(self.name("discontinued"), {kit: 1})
+
+    def pools(self):
+        """a pool, a sale from it, and a late sale at a till"""
+        shop, item, depot, order = self.shop, self.item, self.depot, self.name("pooled")
+        shop.pool([commands.PoolLine(item, depot, quantity=2, to_pool="market")])
+        self.reserve(order, {item: 1}, pool="market")
+        assert shop.level(item, depot).pools == {"market": 1}
+        shop.release(order)
+        shop.pool([commands.PoolLine(item, depot, quantity=2, from_pool="market")])
+        shop.record(self.name("till"), {item: 1}, sources=[depot], fulfilled_at=_LONG_AGO)
+        assert self.figures() == (8, 0, 8)
+
+    def pre_order(self):
+        """a delivery, and pre-orders that wait for it in turn"""
+        shop, vase, delivery, first, second = self.shop, *map(self.name, ("vase", "po", "first", "second"))
+        due = datetime.now(UTC) + timedelta(days=7)
+        shop.expect_delivery(delivery, {vase: 1}, expected_at=due, to=self.depot)
+        shop.revise_delivery(delivery, {vase: 3})
+        for order in first, second:
+            assert self.reserve(order, {vase: 1}, arriving_by=due).lines[0].waiting == 1
+            time.sleep(1)  # the queue's order is exact only to within a second
+        shop.receive_delivery(delivery, {vase: 1})
+        with pytest.raises(InsufficientStock):
+            shop.fulfill(second)
+        eventually(lambda: shop.reservation(first).lines[0].waiting == 0)
+        shop.transfer(self.depot, self.annex, reservation_id=first)
+        assert shop.fulfill(first, location=self.annex).status == "fulfilled"
+        shop.release(second)
+        shop.close_delivery(delivery)
+        assert shop.delivery(delivery).status == "closed"
+        for location in self.depot, self.annex:
+            shop.remove([vase], location)
 
     def large_basket(self):
         """a basket too large for one transaction"""

@@ -17,6 +17,7 @@ STOCK = {
     **dict.fromkeys(("LEDGERED", "UNLEDGERED", "BOX", "CRATE", "TRAY", "Crème #1"), 10),
     **dict.fromkeys(("RARE", "zz-short", "zz-back", *PARTS), 10),
     "HOT": 200,
+    "OWED": 1,
 }
 
 # RARE has a limit and an entitlement, which puts every kind of change in the stored steps.
@@ -117,6 +118,9 @@ def _take_orders(stage):
     stage.send("part:return", post("/reservations/part/return", lines=lines({"JUG": 1}, restockAt="leeds")))
     stage.send("left", reserve("left", {"BOWL": 1}))
     stage.send("left:release", act("left", "release"))
+    stage.send("owed:rule", configure("OWED", backorderLimit=5))
+    stage.send("owed", reserve("owed", {"OWED": 3}))
+    stage.send("owed:confirm", act("owed", "confirm"))
     stage.send("shipped", reserve("shipped", SHIPPED))
 
 

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.xdist_group("upgrade")
 IN_STEPS = {"whole": "ok", "shipped:ship": "ok", "short": "insufficient_stock", "back": "insufficient_stock"}
 """The keys of the commands that the first release left in steps, and how each must end."""
 
-FIGURES = ("onHand", "reserved", "available")
+FIGURES = ("onHand", "reserved", "available", "incoming")
+LONG_AGO, DUE = "2020-01-01T00:00:00Z", "2099-01-01T00:00:00Z"
 WEB = post("/locations/groups", name="web", locations=["leeds", "default"])
 
 
@@ -193,6 +194,33 @@ def test_a_count_taken_before_the_upgrade_allows_for_what_moved_on_both_sides_of
     assert on_hand == {"LEDGERED": 20 - 2 + 5 - 1, "UNLEDGERED": 20 + 5 - 1}
 
 
+def test_an_old_backorder_counts_as_ready_and_a_new_one_waits_behind_it(stage):
+    def waiting(id):
+        return stage.get(f"/reservations/{id}")["lines"][0]["waiting"]
+
+    stage.send("newcomer", reserve("newcomer", {"OWED": 2}))
+    [level] = stage.get("/stock", itemId="OWED")["levels"]
+    assert (waiting("owed"), waiting("newcomer"), level["waiting"]) == (0, 2, 4)
+    stage.send("owed:po", post("/deliveries", id="owed", expectedAt=DUE, lines=lines({"OWED": 5})))
+    stage.send("owed:part", post("/deliveries/owed/receive", lines=lines({"OWED": 2})))
+    stage.send("newcomer:early", act("newcomer", "fulfill", {"OWED": 1}), "insufficient_stock")
+    assert stage.send("owed:ship", act("owed", "fulfill")).body["status"] == "fulfilled"
+    stage.send("owed:more", post("/deliveries/owed/receive", lines=lines({"OWED": 2})))
+
+    def check():
+        assert waiting("newcomer") == 0
+
+    eventually(check)
+
+
+def test_an_old_level_takes_a_pool_and_late_news_from_before_its_last_count(stage):
+    before = stage.figures("LAMP")
+    stage.send("lamp:late", post("/stock/adjustments", lines=lines({"LAMP": -1}, "delta"), at=LONG_AGO))
+    assert stage.figures("LAMP") == before
+    stage.send("cup:broken", post("/stock/pools", lines=lines({"CUP": 1}, toPool="damaged")))
+    assert stage.figures("CUP") == (10, 3, 6)
+
+
 def test_until_the_upgrade_has_run_the_features_that_need_it_say_so(upgraded):
     assert [answer["code"] for answer in upgraded] == ["upgrade_needed"] * 2
     assert all("earmark upgrade" in answer["detail"] for answer in upgraded)
@@ -269,7 +297,8 @@ def test_each_command_has_one_event_and_the_events_add_up_to_the_stock(stage, se
     eventually(check)
     mirror = defaultdict(Counter)
     for effect in (effect for event in stage.events().values() for effect in event.get("effects", [])):
-        mirror[effect["itemId"], effect["location"]].update(effect["change"])
+        change = {name: effect["change"].get(name, 0) for name in FIGURES}
+        mirror[effect["itemId"], effect["location"]].update(change)
     for level in stage.listing("levels", "/stock"):
         summed = mirror[level["itemId"], level["location"]]
         assert [summed[name] for name in FIGURES] == [level[name] for name in FIGURES], level
