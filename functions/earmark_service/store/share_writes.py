@@ -18,6 +18,8 @@ def spread(table: str, level: StoredLevel, sale: Move, now: int) -> Action | Non
     count, rules, waits = level.row.count, level.rules, "queued" in sale.change
     if (floor := sale.least_available(rules)) is None:
         return None
+    if waits and level.row.mark:  # a waiting sale on the level's own row clears that first
+        return None
     lines = {0, rules.low_stock_at or 0}
     kept = max([floor, -level.level.expected.incoming, *(line + 1 for line in lines if line < count)])
     most = min([line for line in lines if line >= count] + [rules.allowance] * waits, default=maxsize)
