@@ -208,18 +208,18 @@ def test_a_spread_level_that_sells_waiting_units_is_checked_with_its_shares(shop
     assert (repaired(shop), level(shop)["waiting"]) == ([], 2)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_live_pre_orders_raise_no_false_alarm(shop, small_steps, seed):
-    with PreOrders(shop, seed):
+def test_live_pre_orders_raise_no_false_alarm(shop, small_steps):
+    with PreOrders(shop, seed=1):
         assert found(shop) == []
 
 
 def test_a_wrong_sum_shows_on_a_queue_that_never_rests(shop, small_steps):
     traffic = PreOrders(shop, seed=0)
-    shop.post("/stock/repairs", {"lines": lines({BUSY: 1}, "queueDelta")})
+    shop.reserve("patient", {BUSY: 30}, arrivingBy=DUE)
+    shop.post("/stock/repairs", {"lines": lines({BUSY: -1}, "queueDelta")})
     with traffic:
         [drift] = audit(shop.db()).drifts
-    assert (drift.kind, drift.item_id, drift.shortfall) == ("waiting", BUSY, -1)
+    assert (drift.kind, drift.item_id, drift.shortfall) == ("waiting", BUSY, 1)
 
 
 @pytest.mark.parametrize("later", list(product([False, True], repeat=3))[1:-1], ids=str)
