@@ -27,6 +27,7 @@ _ORDER_WRITE_UNITS = {
     "Idempotency": (6, 0.1),
     "Claims": (0, 2),  # if every item has a limit for each customer
     "Ledger": (9, 4),
+    "Lists": (13, 2.05),  # if every order has a reference
     "Ledger/waiting": (6, 0.07),
     "Queue": (0, 2),  # if every line is a pre-order. It leaves the queue later, when its units come
 }

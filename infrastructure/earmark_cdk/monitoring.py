@@ -61,13 +61,17 @@ class Monitoring(Construct):
 
     def _throttle_alarms(self) -> list[cw.Alarm]:
         functions = _sum([function.metric_throttles() for function in self._functions.values()])
-        return [
-            self._alarm("FunctionThrottles", "Lambda is throttling a function.", functions, minutes=3),
-            self._alarm("ReadThrottles", "DynamoDB is throttling reads.", self._throttles("Read"), minutes=3),
-            self._alarm(
-                "WriteThrottles", "DynamoDB is throttling writes.", self._throttles("Write"), minutes=3
-            ),
-        ]
+        alarms = [self._alarm("FunctionThrottles", "Lambda is throttling a function.", functions, minutes=3)]
+        # An alarm holds ten metrics. No command waits for Lists, so that table has alarms of its own.
+        others = [table for table in schema.TABLES if table is not schema.LISTS]
+        for kind in "Read", "Write":
+            for prefix, tables, whose in ("", others, ""), ("List", [schema.LISTS], " of Lists"):
+                meaning, metric = (
+                    f"DynamoDB is throttling {kind.lower()}s{whose}.",
+                    self._throttles(kind, tables),
+                )
+                alarms.append(self._alarm(f"{prefix}{kind}Throttles", meaning, metric, minutes=3))
+        return alarms
 
     def _background_alarms(self) -> list[cw.Alarm]:
         letters = [jobs.dead_letters.metric_approximate_number_of_messages_visible() for jobs in self._queues]
@@ -172,10 +176,10 @@ class Monitoring(Construct):
     def _iterator_age(self) -> cw.Metric:
         return self._functions["stream"].metric("IteratorAge", statistic="Maximum", period=_MINUTE)
 
-    def _throttles(self, kind: str) -> cw.MathExpression:
+    def _throttles(self, kind: str, tables: Sequence[schema.Table]) -> cw.MathExpression:
         """A table's metric leaves out its indexes, though a throttled index throttles the table."""
         metrics = []
-        for spec in schema.TABLES:
+        for spec in tables:
             table = {"TableName": self._data.tables[spec.name].table_name}
             parts = [table, *(table | {"GlobalSecondaryIndexName": index.name} for index in spec.indexes)]
             metrics += [_metric("AWS/DynamoDB", f"{kind}ThrottleEvents", part) for part in parts]

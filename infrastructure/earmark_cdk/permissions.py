@@ -10,6 +10,7 @@ from earmark_service.store.schema import (
     IDEMPOTENCY,
     ITEMS,
     LEDGER,
+    LISTS,
     QUEUE,
     SPREAD,
     WAITING,
@@ -31,11 +32,17 @@ _WRITE_PATH: Access = [
 _READS: Access = [
     (CART, None, "Scan"),
     (CART, CUSTOMER, "Query"),
+    (LISTS, None, "Query"),
 ]
 _ACCESS: dict[str, Access] = {
     "api": _WRITE_PATH + _READS,
     "jobs": _WRITE_PATH,
-    "stream": [(LEDGER, None, "UpdateItem Query BatchWriteItem")],
+    "stream": [
+        (LEDGER, None, "UpdateItem Query BatchWriteItem"),
+        (LISTS, None, "Query BatchWriteItem"),
+        (ITEMS, None, "GetItem BatchGetItem"),
+        (CART, None, "GetItem BatchGetItem"),
+    ],
     "sweeper": [
         (CART, DUE, "Query"),
         (CART, None, "UpdateItem"),

@@ -72,8 +72,9 @@ def test_real_requests_answers_and_events_with_fractions_kits_and_vouchers_fit_t
     check("POST", "/reservations/{id}/fulfill", {"location": "a"})
     check("POST", "/stock/removals", {"lines": [{"itemId": "CLOTH", "location": "b"}]})
     events = [{"source": "earmark", "detail-type": name, "detail": detail} for name, detail in shop.drain()]
-    for path in "/stock", "/locations", "/reservations":
+    for path in "/stock", "/locations", "/reservations", "/stock/changes", "/transactions", "/deliveries":
         check("GET", path, {})
+    check("GET", "/holders", {"itemId": "CARD"})
     check("GET", "/ledger", {"itemId": "CLOTH", "location": "a"})
     shop.close()
     assert {"StockLow", "StockRemoved", "LocationsGrouped"} <= {event["detail-type"] for event in events}
@@ -95,8 +96,9 @@ def test_the_example_requests_get_the_example_answers(served, name):
             "MUG|order-1|market-1|PO-1|customer-7", rf"{name}-\g<0>", msgspec.json.encode(value).decode()
         )
 
-    # The first two wait on the stream, the third needs a damaged level, and the last a stack of its own.
-    skipped = (queries.GetLedger, queries.GetTransaction, commands.Repair, queries.GetLocations)
+    # These wait on the stream, need a damaged level, or need a stack of their own.
+    skipped = [queries.GetLedger, queries.GetTransaction, queries.GetHolders, commands.Repair]
+    skipped += [queries.GetLocations, queries.GetChanges, queries.ListDeliveries, queries.ListTransactions]
     routes = {route.request: route for route in ROUTES}
     with httpx.Client(base_url=served.api_url) as http:
         for kind in [kind for kind in EXAMPLES if kind not in skipped]:

@@ -85,7 +85,7 @@ def test_the_gateway_may_call_the_function_for_any_route(service):
     [
         ("Api", {"Cart", "Items", "Idempotency", "Claims", "Queue"}),
         ("Jobs", {"Cart", "Items", "Idempotency", "Claims", "Queue"}),
-        ("Stream", {"Ledger"}),
+        ("Stream", {"Ledger", "Lists"}),
         ("Sweeper", {"Cart", "Items", "Claims"}),
     ],
 )

@@ -81,7 +81,7 @@ def test_without_a_peak_no_table_is_warmed_and_jobs_cannot_crowd_out_the_checkou
 
 
 def test_a_peak_warms_only_what_a_new_table_could_not_take(tuned_stage):
-    assert warmed(tuned_stage[0]) == {"Items": 8000, "Ledger": 8450}
+    assert warmed(tuned_stage[0]) == {"Items": 8000, "Ledger": 8450, "Lists": 4750}
 
 
 def test_a_high_peak_reaches_the_indexes_the_api_and_the_queues_and_names_the_quota(tmp_path):
@@ -98,6 +98,7 @@ def test_a_high_peak_reaches_the_indexes_the_api_and_the_queues_and_names_the_qu
         "Ledger",
         "waiting",
         "Queue",
+        "Lists",
     }
     assert service.properties("ApiGatewayV2::Stage")[0]["DefaultRouteSettings"]["ThrottlingRateLimit"] == 4000
     assert workers(service) == [50, 50]

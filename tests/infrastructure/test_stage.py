@@ -35,6 +35,7 @@ def test_no_refactoring_replaces_a_table(data):
         "DataClaimsE12A2F24": "id:S",
         "DataLedgerDBC368C7": "id:S entry:S",
         "DataQueue59EC8D83": "id:S entry:S",
+        "DataLists16043E3A": "id:S entry:S",
     }
     assert {
         index["IndexName"]: _keys(table, index["KeySchema"])

@@ -45,7 +45,7 @@ def test_a_sound_shop_is_clean_at_once_and_the_audit_writes_nothing(shop, mugs):
     report = audit(shop.db(), progress=pages.append)
     assert (report.clean, report.levels, report.reservations, report.entries) == (True, 2, 1, 6)
     assert {operation for operation, _ in shop.calls} == {"scan"}
-    assert sum(pages) == 2 * 2 + 1 + len(shop.rows("Ledger")) + len(shop.rows("Claims"))
+    assert sum(pages) == 2 * 2 + 1 + sum(len(shop.rows(table)) for table in ("Ledger", "Claims", "Lists"))
     assert seconds_to_audit(shop) == 0
 
 
@@ -63,7 +63,11 @@ def test_a_hand_edit_of_count_names_that_level(shop, mugs):
 
 def test_a_reservation_deleted_by_hand_names_each_of_its_levels(shop, mugs):
     delete(shop, "Cart", "r")
-    assert found(shop) == [("reserved", "JUG @ default"), ("reserved", "MUG @ default")]
+    assert found(shop) == [
+        ("reserved", "JUG @ default"),
+        ("reserved", "MUG @ default"),
+        ("lists", "the lists"),
+    ]
 
 
 def test_a_deleted_level_that_reservations_hold_is_missing(shop, mugs):
@@ -131,7 +135,7 @@ def test_a_spread_level_is_checked_with_its_shares(shop, mugs):
     assert found(shop) == []
     lose(shop, entries(shop, "MUG")[-1])
     delete(shop, "Cart", "hot")
-    assert found(shop) == [("reserved", "MUG @ default"), ("ledger", "MUG @ default")]
+    assert found(shop) == [("reserved", "MUG @ default"), ("ledger", "MUG @ default"), ("lists", "the lists")]
 
 
 def test_a_row_that_only_carries_a_mark_is_no_level(shop, mugs):

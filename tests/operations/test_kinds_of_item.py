@@ -89,6 +89,7 @@ def test_lost_records_of_a_fraction_and_of_a_removal_are_written_off(stocked):
     assert drifts(stocked) == [
         "CLOTH @ default: the ledger does not explain -0.25 on hand, +0 reserved, -0.25 available",
         "MUG @ leeds: the ledger does not explain -4 on hand, +0 reserved, -4 available",
+        "the lists: 1 missing from removed; 2 left over in levels",
     ]
     assert repaired(stocked, write_off=True) == []
 

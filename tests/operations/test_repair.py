@@ -13,7 +13,7 @@ from earmark_service.doors.http import HttpDoor
 from earmark_service.store.schema import TABLES
 from tests.operations.traffic import ITEMS, stock_up
 from tests.support.by_hand import delete, edit, history, put, restore, row
-from tests.support.faults import dies_at, heat, inject
+from tests.support.faults import Killed, dies_at, heat, inject, raising
 from tests.support.shop import Shop, lines
 
 
@@ -46,8 +46,10 @@ def test_a_reservation_restored_without_its_levels_change_is_found_and_repaired(
     before = backup(shop)
     shop.reserve("r", {"MUG": 2})
     restore(shop, **before | {"Cart": shop.rows("Cart")})
-    [drift] = audit(shop.db()).drifts
-    assert str(drift) == "MUG @ default: reserved is 0, but the open reservations hold 2"
+    assert [str(drift) for drift in audit(shop.db()).drifts] == [
+        "MUG @ default: reserved is 0, but the open reservations hold 2",
+        "the lists: 1 missing from holders; 1 missing from reservations",
+    ]
 
     assert repaired(shop) == []
     assert shop.figures("MUG") == (5, 2, 3)
@@ -117,7 +119,9 @@ def test_a_torn_change_leaves_the_reservation_as_it_was_and_free_to_use(shop, sm
 def test_a_complete_command_that_was_never_published_is_published(shop):
     shop.count({"MUG": 5})
     records = shop.streams.take()
-    assert dies_at(shop, 1, lambda: shop.consume(records))
+    inject(shop, [raising(Killed())], "put_events")
+    with pytest.raises(Killed):
+        shop.consume(records)
     assert repaired(shop) == []
     assert (history(shop, "MUG"), len(shop.bus.events)) == ([("count", 5)], 1)
 

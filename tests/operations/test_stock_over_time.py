@@ -138,7 +138,12 @@ def test_lines_that_the_queue_has_lost_get_their_places_back(shop, queue):
 
 def test_a_deleted_reservation_gives_up_its_place_and_its_units(shop, queue):
     delete(shop, "Cart", "a")
-    assert found(shop) == [("reserved", AT_MUG), ("waiting", AT_MUG), ("queue", AT_MUG)]
+    assert found(shop) == [
+        ("reserved", AT_MUG),
+        ("waiting", AT_MUG),
+        ("queue", AT_MUG),
+        ("lists", "the lists"),
+    ]
     assert (repaired(shop), len(shop.rows("Queue")), level(shop)["waiting"]) == ([], 1, 2)
 
 

@@ -92,10 +92,10 @@ def test_a_rare_filter_gives_short_pages_but_misses_nothing(shop):
     shop.reserve("r", {"MUG": 1})
     [row] = shop.rows("Cart")
     for number in range(1100):
-        copy = row | {"id": {"S": f"r{number}"}, "status": {"S": "held" if number % 500 else "confirmed"}}
+        copy = row | {"id": {"S": f"r{number}"}, "status": {"S": "held" if number % 500 else "expired"}}
         shop.dynamodb.put_item(TableName=shop.tables["CART_TABLE"], Item=copy)
-    assert shop.get("/reservations", status="confirmed").body["cursor"] is not None
-    assert sorted(listed(shop, status="confirmed")) == ["r0", "r1000", "r500"]
+    assert shop.get("/reservations", status="expired").body["cursor"] is not None
+    assert sorted(listed(shop, status="expired")) == ["r0", "r1000", "r500"]
 
 
 def test_named_items_come_in_the_order_asked_without_repeats_or_unknown_ones(shop, orders):

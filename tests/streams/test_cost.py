@@ -3,11 +3,11 @@ import pytest
 from tests.support.units import consumer_units, metered
 
 
-@pytest.mark.parametrize("one_batch", [True, False])
-def test_the_consumers_write_units_grow_linearly_from_at_most_seven(one_batch):
+@pytest.mark.parametrize(("one_batch", "most_a_line"), [(True, 3.2), (False, 5.2)])
+def test_the_consumers_write_units_grow_linearly_from_at_most_twelve(one_batch, most_a_line):
     one, some, most = (consumer_units(lines, one_batch=one_batch).write for lines in (1, 15, 98))
-    assert one <= 7
-    assert (most - some) / (98 - 15) <= (some - one) / (15 - 1) <= 3.2
+    assert one <= 12
+    assert (most - some) / (98 - 15) <= (some - one) / (15 - 1) <= most_a_line
 
 
 def test_the_meter_counts_index_writes_and_the_size_of_reads(shop):

@@ -13,6 +13,7 @@ from earmark_service.admin.incoming import incoming_drifts
 from earmark_service.admin.kits import kit_drifts
 from earmark_service.admin.ledger import Ledger, read_ledger
 from earmark_service.admin.levels import Pin, pin_levels
+from earmark_service.admin.lists import Sources, list_drifts
 from earmark_service.admin.queue_entries import entry_drifts, read_entries
 from earmark_service.admin.reader import Progress, Reader, Scope
 from earmark_service.admin.repair_keys import unused_keys
@@ -30,7 +31,8 @@ def audit(
     db: Dynamo, *, wait_seconds: float = WAIT_SECONDS, progress: Progress = lambda rows: None
 ) -> Report:
     """Find every drift, writing nothing. What the streams may yet bring gets `wait_seconds` to arrive."""
-    reader = Reader(db, progress)
+    reader, sources = Reader(db, progress), Sources(db)
+    reader.onlooker = sources.see
     first = _Round(reader, None, wait_seconds)
     drifts = first.drifts()
     # A scan can catch one transaction's rows half committed. It will not do so twice.
@@ -40,6 +42,8 @@ def audit(
         drifts = [drift for drift in drifts if not _rests_on_scan(drift)]
         drifts += [replace(drift, repair_key=keys[drift.place]) for drift in again]
     claims = read_claims(reader)
+    if claims.directory_is_whole:  # until then, nothing is answered from the lists
+        drifts += list_drifts(reader, sources, wait_seconds)
     drifts += barcode_drifts(reader, claims)
     if not reader.has_unreadable(CLAIMS):  # an unreadable item would be missing from both counts
         drifts += [*directory_drifts(reader, claims), *kit_drifts(reader, claims)]

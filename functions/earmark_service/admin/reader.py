@@ -50,6 +50,8 @@ class Reader:
 
     def __init__(self, db: Dynamo, progress: Progress = lambda rows: None) -> None:
         self.db = db
+        self.onlooker: Callable[[Table, Image], None] = lambda table, row: None
+        """It is shown each row, so that one scan can serve two checks."""
         self.unreadable: dict[tuple[str, str], Drift] = {}
         self._progress = progress
 
@@ -59,7 +61,9 @@ class Reader:
             self.db.invocation.made_progress()
             rows, start = self.db.page(table, request or {}, start)
             self._progress(len(rows))
-            yield from rows
+            for row in rows:
+                self.onlooker(table, row)
+                yield row
             if start is None:
                 return
 

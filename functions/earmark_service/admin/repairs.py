@@ -8,6 +8,7 @@ from earmark_service.admin import restored
 from earmark_service.admin.barcodes import repair_barcode
 from earmark_service.admin.directory import repair_directory
 from earmark_service.admin.kits import repair_kits
+from earmark_service.admin.lists import repair_lists
 from earmark_service.admin.queue_entries import repair_entry
 from earmark_service.admin.report import Drift, Report
 from earmark_service.admin.tallies import repair_tally
@@ -36,6 +37,7 @@ _REPAIRS = {
     "barcode": repair_barcode,
     "directory": repair_directory,
     "kits": repair_kits,
+    "lists": repair_lists,
 }
 
 

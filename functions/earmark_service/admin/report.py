@@ -25,6 +25,7 @@ Kind = Literal[
     "barcode",
     "directory",
     "kits",
+    "lists",
 ]
 
 
@@ -72,6 +73,8 @@ class Drift(Output, omit_defaults=True):
             return f"barcode {self.barcode}"
         if self.kind == "directory":
             return "the directory of locations"
+        if self.kind == "lists":
+            return "the lists"
         if self.kind == "kits":
             return f"item {self.item_id}"
         if self.item_id is not None:

@@ -7,7 +7,7 @@ from earmark_service.admin.steps import cart_id_of, read_steps
 from earmark_service.api.answers import Figures, LedgerEntry
 from earmark_service.api.fields import to_time
 from earmark_service.reporting import consume
-from earmark_service.store import assembly_rows, key_rows, ledger_rows, locks, work_rows
+from earmark_service.store import assembly_rows, change_rows, key_rows, ledger_rows, locks, work_rows
 from earmark_service.store.dynamo import Cancelled, Dynamo
 from earmark_service.store.ledger_rows import EntryRow
 from earmark_service.store.schema import CART, CLAIMS, IDEMPOTENCY, LEDGER
@@ -38,6 +38,7 @@ def balance(db: Dynamo, drifts: list[Drift]) -> None:
     db.put_all(
         LEDGER, [to_image(_entry(db, drift, drift.unexplained)) for drift in drifts if drift.unexplained]
     )
+    change_rows.announce(db, [drift.place for drift in drifts])  # mirrors have missed the same changes
 
 
 def _entry(db: Dynamo, drift: Drift, change: Figures) -> EntryRow:

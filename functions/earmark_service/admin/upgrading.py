@@ -1,6 +1,6 @@
 """Building what this release needs from an earlier one's rows. It can be stopped after any write."""
 
-from earmark_service.admin import directory
+from earmark_service.admin import directory, lists
 from earmark_service.admin.reader import Progress, Reader
 from earmark_service.admin.repairs import Send
 from earmark_service.api.commands import Configure
@@ -22,7 +22,8 @@ class UpgradeUnfinished(Exception):
 
 def upgrade(db: Dynamo, send: Send, progress: Progress = lambda rows: None) -> Upgraded:
     reader = Reader(db, progress)
-    claims, is_done = directory.rebuild(reader)
+    lists.rebuild(reader)
+    claims, is_done = directory.rebuild(reader)  # last, since it tells the reads that all is built
     for item_id in claims.untallied:
         # Any `configure` starts the item's tallies. One that names no rule can undo nobody's change.
         send(Configure(item_id=item_id, reason=_REASON), None)

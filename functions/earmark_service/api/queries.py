@@ -183,12 +183,17 @@ class ListTransactions(PagedQuery, kw_only=True):
     until: Annotated[Time, Meta(description="The latest time, itself left out.")] | None = None
     type: Annotated[str, Meta(description="A command's type, or `external`.")] | None = None
     key: Annotated[str, Meta(min_length=1, max_length=MAX_KEY_CHARS)] | None = None
+    reservation_id: ReservationId | None = None
+    delivery_id: DeliveryId | None = None
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise ValueError("`since` must not be after `until`")
-        if self.key is not None and (self.since or self.until or self.type or self.cursor):
-            raise ValueError("`key` does not go with `since`, `until`, `type` or `cursor`")
+        if self.reservation_id and self.delivery_id:
+            raise ValueError("give `reservationId` or `deliveryId`, not both")
+        filters = self.since, self.until, self.type, self.reservation_id, self.delivery_id
+        if self.key is not None and (any(filters) or self.cursor):
+            raise ValueError("`key` goes with no other filter, and answers in one page")
 
 
 def _clean_prefix(prefix: str | None) -> str | None:

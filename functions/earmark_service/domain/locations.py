@@ -45,9 +45,14 @@ def group_locations(command: commands.GroupLocations, state: State) -> Plan:
 
 def whole_directory(state: State) -> Mapping[int, DirectoryPage]:
     pages = state.directory(range(DIRECTORY_PAGES))
-    if not state.claims([DIRECTORY_IS_WHOLE]) and state.has_levels():
+    if not is_upgraded(state):
         raise UpgradeNeeded("this stage's locations have not been listed yet: run `earmark upgrade`")
     return pages
+
+
+def is_upgraded(state: State) -> bool:
+    """The upgrade builds the directory last, so this speaks for everything that it builds."""
+    return bool(state.claims([DIRECTORY_IS_WHOLE])) or not state.has_levels()
 
 
 def locations_in(pages: Iterable[DirectoryPage]) -> set[str]:

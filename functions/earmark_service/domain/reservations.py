@@ -180,6 +180,18 @@ class Reservation(Struct):
             for item_id, units in each.waiting
         }
 
+    def holdings(self) -> dict[Spot, tuple[Number, Number]]:
+        """What is reserved and what of that waits, of each item and of each part of a kit."""
+        held: dict[Spot, tuple[Number, Number]] = {}
+        for each in self.allocations:
+            untracked = {part.item_id for part in each.parts if not part.tracked}
+            for item_id, units in each.with_parts(each.reserved) if each.reserved else ():
+                spot = item_id, None if item_id in untracked else each.location
+                waiting = each.reserved - each.ready if item_id == each.item_id else each.waiting_for(item_id)
+                reserved_so_far, waiting_so_far = held.get(spot, (0, 0))
+                held[spot] = reserved_so_far + units, waiting_so_far + waiting
+        return held
+
     def answer(self) -> answers.Reservation:
         return answers.Reservation(
             self.id,

@@ -9,6 +9,7 @@ from botocore.exceptions import ClientError
 
 from earmark_service.reporting.assembly import Assembled
 from earmark_service.reporting.consume import consume
+from earmark_service.reporting.lists import update_lists
 from earmark_service.reporting.records import Record, read_record
 from earmark_service.runtime.container import Runtime
 from earmark_service.runtime.invocation import Invocation
@@ -44,6 +45,7 @@ class StreamDoor:
 def _consume_readable(db: Dynamo, records: list[Record]) -> tuple[list[Assembled], list[Record]]:
     """The commands completed, and the unreadable records. Those are found by halving the batch."""
     try:
+        update_lists(db, records)
         return consume(db, [each for record in records for each in read_record(db, record)]), []
     except (UnreadableRow, OverflowError, ClientError) as error:
         # An edit by hand can also hold a figure or an id that is too large for the ledger.

@@ -7,7 +7,18 @@ from earmark_service.api import queries
 from earmark_service.api.fields import Output
 from earmark_service.api.problems import InternalError
 from earmark_service.api.queries import Query
-from earmark_service.queries import availability, deliveries, history, items, locations, reservations, stock
+from earmark_service.queries import (
+    availability,
+    changes,
+    deliveries,
+    holders,
+    items,
+    ledger,
+    locations,
+    reservations,
+    stock,
+    transactions,
+)
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.wire import UnreadableRow
 
@@ -17,10 +28,14 @@ _READS: dict[type[Query], Callable[[Dynamo, Any], Output]] = {
     queries.GetStock: stock.get_stock,
     queries.GetAvailability: availability.get_availability,
     queries.GetDelivery: deliveries.get_delivery,
+    queries.ListDeliveries: deliveries.list_deliveries,
+    queries.GetChanges: changes.get_changes,
+    queries.GetHolders: holders.get_holders,
     queries.GetItems: items.get_items,
     queries.GetLocations: locations.get_locations,
-    queries.GetLedger: history.get_ledger,
-    queries.GetTransaction: history.get_transaction,
+    queries.GetLedger: ledger.get_ledger,
+    queries.GetTransaction: transactions.get_transaction,
+    queries.ListTransactions: transactions.list_transactions,
 }
 
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from earmark_service.api.commands import ServeQueue
 from earmark_service.reporting import assembly, reports
 from earmark_service.reporting.assembly import Assembled
+from earmark_service.reporting.lists import list_commands
 from earmark_service.reporting.publish import Event, publish
 from earmark_service.reporting.records import external
 from earmark_service.runtime.jobs import Job, send_jobs
@@ -42,6 +43,7 @@ def report(db: Dynamo, completed: Mapping[str, list[Image]]) -> list[Assembled]:
     commands = [assembly.assemble(db, transaction_id, steps) for transaction_id, steps in completed.items()]
     commands.sort(key=lambda command: command.outcome.at)
     _write_entries(db, commands)
+    list_commands(db, commands)
     publish(db.invocation, [event for command in commands for event in _events(command)])
     send_jobs(db.invocation, _queues_to_serve(commands))
     edits = _report_as_external(db, [copy for command in commands for copy in command.copies])

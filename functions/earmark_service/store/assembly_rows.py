@@ -154,6 +154,11 @@ def read_contents(db: Dynamo, transaction_id: str, steps: list[Image]) -> Iterat
     return ((name.rpartition("_")[0], _CONTENT.decode(content)) for name, content in sorted(stored))
 
 
+def contents_in(row: Image) -> Iterator[Content]:
+    """What one row of a command holds, whether it is a step's or a single record's."""
+    return (_CONTENT.decode(value["B"]) for name, value in row.items() if name.startswith("piece"))
+
+
 def set_done(db: Dynamo, steps: list[Image]) -> None:
     for step in steps:
         if not is_done(step):
@@ -180,6 +185,10 @@ def transaction_of(row_id: str) -> str | None:
     """`None` if this row of Ledger holds no command's records."""
     kind, *names = split_id(row_id)
     return names[0] if kind == "command" and names else None
+
+
+def is_step(row: Image) -> bool:
+    return bool(row["entry"]["S"].startswith("step#"))
 
 
 def is_waiting(step: Image) -> bool:

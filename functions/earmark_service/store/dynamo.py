@@ -81,14 +81,20 @@ class Dynamo:
                 return row
 
     def put_all(self, table: Table, rows: Sequence[Image]) -> None:
+        self._write_all(table, [{"PutRequest": {"Item": row}} for row in rows])
+
+    def delete_all(self, table: Table, keys: Sequence[Image]) -> None:
+        self._write_all(table, [{"DeleteRequest": {"Key": each}} for each in keys])
+
+    def _write_all(self, table: Table, writes: Sequence[dict[str, Any]]) -> None:
         name = self.name(table)
 
         def send(requests: list[Any]) -> list[Any]:
             reply = self._call("batch_write_item", {"RequestItems": {name: requests}}, "WriteUnits")
             return list(reply.get("UnprocessedItems", {}).get(name, ()))
 
-        for batch in batches(rows, 25):
-            self.invocation.send_all([{"PutRequest": {"Item": row}} for row in batch], send)
+        for batch in batches(writes, 25):
+            self.invocation.send_all(batch, send)
             self.invocation.made_progress()
 
     def get(self, table: Table, row_id: str) -> Image | None:

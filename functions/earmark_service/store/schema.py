@@ -45,5 +45,6 @@ IDEMPOTENCY = Table("Idempotency", (_ID,), streamed=True, has_ttl=True)
 CLAIMS = Table("Claims", (_ID,))
 LEDGER = Table("Ledger", (_ID, Attribute("entry", "S")), (WAITING,), has_ttl=True)
 QUEUE = Table("Queue", (_ID, Attribute("entry", "S")))
+LISTS = Table("Lists", (_ID, Attribute("entry", "S")), has_ttl=True)
 
-TABLES = (CART, ITEMS, IDEMPOTENCY, CLAIMS, LEDGER, QUEUE)
+TABLES = (CART, ITEMS, IDEMPOTENCY, CLAIMS, LEDGER, QUEUE, LISTS)

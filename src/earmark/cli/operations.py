@@ -33,6 +33,7 @@ _ADVICE = {
     "tally": "`earmark audit --repair` sets the tallies right, from the reservations.",
     "barcode": "If two items have one barcode, clear it from one. Then run `earmark audit --repair`.",
     "directory": "`earmark upgrade` or `earmark audit --repair` rebuilds the directory, from the items.",
+    "lists": "Run `earmark redrive`. Then `earmark upgrade` or `earmark audit --repair` rebuilds the lists.",
     "kits": "`earmark audit --repair` sets the counts of kits right, from their recipes.",
 }
 

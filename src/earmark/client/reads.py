@@ -161,10 +161,13 @@ class Reads(Caller):
         until: datetime | None = None,
         type: str | None = None,
         key: str | None = None,
+        reservation_id: str | None = None,
+        delivery_id: str | None = None,
     ) -> Iterator[Transaction]:
         """The events of the last 30 days, newest first. `key` finds the outcome of one command or job."""
         times = {"since": since and since.isoformat(), "until": until and until.isoformat()}
-        query = wire.query(queries.ListTransactions, type=type, key=key, **times)
+        about = {"reservationId": reservation_id, "deliveryId": delivery_id}
+        query = wire.query(queries.ListTransactions, type=type, key=key, **times, **about)
         return (transaction for page in self.pages(query) for transaction in page.transactions)
 
 

@@ -40,6 +40,7 @@ class Stack(msgspec.Struct, rename="pascal", kw_only=True, frozen=True, omit_def
     claims_table_name: str
     ledger_table_name: str
     queue_table_name: str | None = None  # a stage of release 0.1.0 has none, and can still be called
+    lists_table_name: str | None = None
     api_function_name: str
     jobs_function_name: str
     stream_function_name: str

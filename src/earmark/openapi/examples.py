@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from earmark_service.api import answers, commands, problems, queries
-from earmark_service.api.events import Effect, Transaction
+from earmark_service.api.events import Effect, Transaction, TransactionPage
 from earmark_service.api.fields import Input, Output
 from earmark_service.api.problems import EarmarkError, ProblemLine
 
@@ -51,6 +51,9 @@ _LEVEL = answers.Level("MUG", "default", 9, 0, 8, safety_stock=1, low_stock_at=3
 _WEB = ["default", "leeds"]
 _AVAILABLE = [answers.AvailableAt("default", 9), answers.AvailableAt("leeds", 5)]
 _MOVE = answers.Figures(1, 0, 1), answers.Figures(9, 0, 8)
+_RETURN = Transaction(
+    _TRANSACTION_ID, "return-1", "return", _AT, [Effect("MUG", "default", *_MOVE)], "order-1", _RETURNED
+)
 
 EXAMPLES: dict[type[Input], Example] = {
     commands.Count: Example(
@@ -94,18 +97,9 @@ EXAMPLES: dict[type[Input], Example] = {
         {"itemId": "MUG"},
         answers.LedgerPage([answers.LedgerEntry(_TRANSACTION_ID, "return", _AT, *_MOVE, "order-1")], None),
     ),
-    queries.GetTransaction: Example(
-        {"id": _TRANSACTION_ID},
-        Transaction(
-            _TRANSACTION_ID,
-            "return-1",
-            "return",
-            _AT,
-            [Effect("MUG", "default", *_MOVE)],
-            "order-1",
-            _RETURNED,
-        ),
-    ),
+    queries.GetTransaction: Example({"id": _TRANSACTION_ID}, _RETURN),
+    queries.ListTransactions: Example({"type": "return"}, TransactionPage([_RETURN], None)),
+    queries.GetChanges: Example({}, answers.Changes([_LEVEL], [], "kq3vXw9TfB1mZ0aLks8ABmUY", more=True)),
     commands.Grant: Example(
         {"customerId": "customer-7", "name": "trade"},
         answers.Entitlement("customer-7", "trade", granted=True),
@@ -125,8 +119,15 @@ EXAMPLES: dict[type[Input], Example] = {
         {"id": "market-1", "reference": "#88-2041"} | _mugs(quantity=10),
         answers.Reservation("market-1", None, "confirmed", None, 1, [_PARTLY_WAITING], "#88-2041", _AT, _AT),
     ),
+    queries.GetHolders: Example(
+        {"itemId": "MUG"},
+        answers.HolderPage(
+            [answers.Holder("market-1", "#88-2041", None, "confirmed", "default", 10, 2)], None
+        ),
+    ),
     commands.ReceiveDelivery: Example(_PO | _mugs(quantity=18), _delivery(3, 24, 18)),
     queries.GetDelivery: Example(_PO, _delivery(3, 24, 18)),
+    queries.ListDeliveries: Example({"status": "open"}, answers.DeliveryPage([_delivery(3, 24, 18)], None)),
     commands.CloseDelivery: Example(_PO, _delivery(4, 24, 18, is_open=False)),
 }
 

@@ -95,17 +95,17 @@ class DynamoDB:
         return self._write(caller, "Delete", request)
 
     def batch_write_item(self, caller, RequestItems, **_):
-        [(name, puts)] = RequestItems.items()
-        requests = [{"TableName": name, **put["PutRequest"]} for put in puts]
-        assert len(set(map(self._row, requests))) == len(puts) <= 25, "DynamoDB would refuse this batch"
+        [(name, writes)] = RequestItems.items()
+        requests = [{"TableName": name, **body} for write in writes for body in write.values()]
+        assert len(set(map(self._row, requests))) == len(writes) <= 25, "DynamoDB would refuse this batch"
         left = []
-        for put, request in zip(puts, requests, strict=True):
+        for write, request in zip(writes, requests, strict=True):
             try:
                 if self._faults.strikes("batch item unprocessed"):
                     raise aws_error("ThrottlingException")
-                self._write(caller, "Put", request)
+                self._write(caller, "Put" if "Item" in request else "Delete", request)
             except ClientError:
-                left.append(put)
+                left.append(write)
         return {"UnprocessedItems": {name: left} if left else {}}
 
     def get_item(self, caller, **request):

@@ -1,0 +1,115 @@
+"""Checking Lists against the other tables, and rebuilding it from them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+
+from earmark_service.admin.reader import Reader
+from earmark_service.admin.report import Drift
+from earmark_service.api.batching import batches
+from earmark_service.reporting.lists import prune, unwanted
+from earmark_service.store import assembly_rows, change_rows, claim_rows, level_rows, list_rows, listings
+from earmark_service.store.assembly_rows import KeyOutcome
+from earmark_service.store.dynamo import Dynamo
+from earmark_service.store.list_rows import FIRST, Listing, Tagged
+from earmark_service.store.schema import CART, CLAIMS, ITEMS, LEDGER, LISTS, Table
+from earmark_service.store.wire import Image
+
+_ROWS_A_QUERY = 100  # a call takes about as long as this many more rows in a scan
+_ROWS_AT_ONCE = 500
+
+
+class Sources:
+    """What should be listed, by the rows that a reader has been shown."""
+
+    def __init__(self, db: Dynamo) -> None:
+        self._db = db
+        self._of_rows: dict[tuple[Table, str], set[Listing]] = {}
+        self._of_commands: dict[str, list[Listing]] = {}
+        self._reported: set[str] = set()
+
+    def see(self, table: Table, image: Image) -> None:
+        row_id = image["id"]["S"]
+        if table in (ITEMS, CART):
+            self._of_rows[table, row_id] = listings.of_row(table, image) or set()
+        elif table is CLAIMS and claim_rows.is_item(row_id):
+            self._of_rows[table, row_id] = {listings.of_item(claim_rows.claim_key(row_id)[1])}
+        elif table is LEDGER and (transaction_id := assembly_rows.transaction_of(row_id)):
+            if assembly_rows.is_step(image) and assembly_rows.is_done(image):
+                self._reported.add(transaction_id)
+            with suppress(*listings.BAD_ROW):
+                for content in assembly_rows.contents_in(image):
+                    if isinstance(content, KeyOutcome):
+                        self._of_commands[transaction_id] = [
+                            *listings.of_command(self._db, transaction_id, content)
+                        ]
+
+    @property
+    def wanted(self) -> set[Listing]:
+        of_commands = (self._of_commands.get(each, ()) for each in self._reported)
+        return set(chain(*self._of_rows.values(), *of_commands))
+
+
+def list_drifts(reader: Reader, sources: Sources, wait_seconds: float) -> Iterator[Drift]:
+    """`sources` has seen every table. What the streams may yet bring gets `wait_seconds` to arrive."""
+    db, rows = reader.db, _scan(reader)
+    missing, stale = _differences(db, sources, rows)
+
+    def look_again() -> None:
+        suspects = missing | stale
+        is_few = len(suspects) * _ROWS_A_QUERY <= len(rows)
+        found = [row for each in suspects for row in list_rows.rows_of(db, each)] if is_few else _scan(reader)
+        listed, gone = {row.listing for row in found}, unwanted(db, suspects)
+        missing.difference_update(listed, gone)
+        stale.intersection_update(listed, gone)
+
+    look_again()  # the tables were scanned at different times
+    for _ in reader.pauses(wait_seconds, lambda: bool(missing or stale)):
+        look_again()
+    if faults := [*_counted(missing, "missing from"), *_counted(stale, "left over in")]:
+        yield Drift("lists", "; ".join(faults))
+
+
+def repair_lists(db: Dynamo, _: Drift) -> bool:
+    rebuild(Reader(db))
+    return True
+
+
+def rebuild(reader: Reader) -> None:
+    """It writes as the stream consumer does, so the two can run together. Mirrors then read every level."""
+    db, sources = reader.db, Sources(reader.db)
+    for table in ITEMS, CART, CLAIMS, LEDGER:
+        for image in reader.rows(table):
+            sources.see(table, image)
+    rows = _scan(reader)
+    missing, stale = _differences(db, sources, rows)
+    for some in batches([Tagged(listing, FIRST) for listing in missing], _ROWS_AT_ONCE):
+        list_rows.put(db, some)
+        prune(db, some)
+    for some in batches([row for row in rows if row.listing in stale], _ROWS_AT_ONCE):
+        prune(db, some)
+    levels = {each.source for each in sources.wanted | stale if listings.source_table(each) is ITEMS}
+    change_rows.announce(db, map(level_rows.place_of, levels))
+
+
+def _scan(reader: Reader) -> list[Tagged]:
+    rows = []
+    for image in reader.rows(LISTS):
+        if not change_rows.is_change(image["id"]["S"]):
+            with reader.skipping_unreadable(LISTS, f"{image['id']['S']} {image['entry']['S']}"):
+                rows.append(list_rows.tagged(image))
+    return rows
+
+
+def _differences(db: Dynamo, sources: Sources, rows: list[Tagged]) -> tuple[set[Listing], set[Listing]]:
+    """What is missing, and what is left over. A row near its purge may go before or after its source."""
+    wanted, listed = sources.wanted, {row.listing for row in rows}
+    soon = db.invocation.purge_time(1) or 0
+    differing = {each for each in wanted ^ listed if each.purge_at is None or each.purge_at > soon}
+    return differing & wanted, {each for each in differing & listed if listings.source_table(each)}
+
+
+def _counted(found: set[Listing], fault: str) -> Iterator[str]:
+    for name, count in sorted(Counter(each.name.partition("#")[0] for each in found).items()):
+        yield f"{count:,} {fault} {name}"

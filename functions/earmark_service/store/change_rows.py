@@ -1,0 +1,110 @@
+"""How Lists stores the feed of changes. Each row names the levels that one batch of stream records changed.
+
+A reader's position in a partition is always a row that it has seen there. So a row that is still the last of
+its partition after it has been written is ahead of every reader, whatever the clocks say.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from earmark_service.api.batching import batches
+from earmark_service.api.fields import Place
+from earmark_service.store.dynamo import Dynamo, Page
+from earmark_service.store.list_rows import SHARDS, share_of
+from earmark_service.store.schema import LISTS
+from earmark_service.store.wire import Row, from_image, to_image, to_values
+
+KEPT_DAYS = 30
+
+_MOST_IN_A_ROW = 100
+_PREFIX = "changes#"
+_PLACES = msgspec.json.Decoder(list[Place])
+
+
+class Position(NamedTuple):
+    """A row of one partition, and how many of its levels have been read."""
+
+    entry: str
+    taken: int = _MOST_IN_A_ROW
+
+
+class Changed(NamedTuple):
+    places: list[Place]
+    positions: list[Position]
+    unread_since: int | None
+    """When the oldest row that is still to be read was written, if there may be one."""
+
+
+class _ChangeRow(Row):
+    id: str
+    entry: str
+    levels: str
+    purge_at: int | None = None
+
+
+def announce(db: Dynamo, places: Iterable[Place]) -> None:
+    for some in batches(sorted(places), _MOST_IN_A_ROW):
+        _append(db, msgspec.json.encode(some).decode())
+
+
+def is_change(row_id: str) -> bool:
+    return row_id.startswith(_PREFIX)
+
+
+def present_end(db: Dynamo) -> list[Position]:
+    return [Position(_last_entry(db, shard)) for shard in range(SHARDS)]
+
+
+def read_after(db: Dynamo, positions: Sequence[Position], limit: int) -> Changed:
+    pages = [_page(db, shard, position.entry, share_of(limit)) for shard, position in enumerate(positions)]
+    rows = [(from_image(image, _ChangeRow), shard) for shard, page in enumerate(pages) for image in page.rows]
+    unread = [page.last_key["entry"]["S"] for page in pages if page.last_key]
+    places: dict[Place, None] = {}
+    reached = list(positions)
+    for row, shard in sorted(rows, key=lambda each: each[0].entry):
+        taken = reached[shard].taken if row.entry == reached[shard].entry else 0
+        left, room = _PLACES.decode(row.levels)[taken:], limit - len(places)
+        places |= dict.fromkeys(left[:room])
+        reached[shard] = Position(row.entry, taken + len(left[:room]))
+        if left[room:]:
+            unread.append(row.entry)
+            break
+    return Changed(list(places), reached, _time_of(min(unread)) if unread else None)
+
+
+def _append(db: Dynamo, levels: str) -> None:
+    invocation = db.invocation
+    random, purge_at = invocation.runtime.random, invocation.purge_time(KEPT_DAYS)
+    shard, last = random.randrange(SHARDS), _entry(0, 0)
+    while True:
+        entry = _entry(max(invocation.now(), _time_of(last) + 1), random.getrandbits(48))
+        db.put_all(LISTS, [to_image(_ChangeRow(f"{_PREFIX}{shard}", entry, levels, purge_at))])
+        if (last := _last_entry(db, shard)) == entry:
+            return
+        # Another row came first, so a reader may already be past ours.
+        invocation.wait(0, 0.01)
+
+
+def _last_entry(db: Dynamo, shard: int) -> str:
+    rows = _page(db, shard, _entry(0, 0), 1, forwards=False).rows
+    return rows[0]["entry"]["S"] if rows else _entry(0, 0)
+
+
+def _page(db: Dynamo, shard: int, entry: str, limit: int, *, forwards: bool = True) -> Page:
+    request = {
+        "KeyConditionExpression": "id = :id AND entry >= :entry",
+        "ExpressionAttributeValues": to_values({":id": f"{_PREFIX}{shard}", ":entry": entry}),
+        "ScanIndexForward": forwards,
+        "Limit": limit,
+    }
+    return db.page(LISTS, request)
+
+
+def _entry(time: int, tie_break: int) -> str:
+    return f"{time:016}.{tie_break:012x}"
+
+
+def _time_of(entry: str) -> int:
+    return int(entry.partition(".")[0])
