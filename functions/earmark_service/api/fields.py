@@ -51,6 +51,7 @@ Place = tuple[str, str]
 """Which level: an item id and a location."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_TIME = datetime.max.replace(tzinfo=UTC)
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -95,6 +96,11 @@ def clean_location(text: str, field: str = "location") -> str:
 
 def clean_locations(names: list[str], field: str) -> list[str]:
     return list(dict.fromkeys(clean_location(name, field) for name in names))
+
+
+def require_storable_time(time: datetime | None, field: str) -> None:
+    if time is not None and not _EPOCH <= time <= _LAST_TIME:
+        raise ValueError(f"`{field}` must be in the years 1970 to 9999, in UTC")
 
 
 def has_control_characters(text: str) -> bool:

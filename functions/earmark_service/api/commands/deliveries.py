@@ -13,6 +13,7 @@ from earmark_service.api.fields import (
     Version,
     clean_location,
     clean_optional,
+    require_storable_time,
 )
 from earmark_service.api.lines import ItemLine, ReceiptLine
 
@@ -31,6 +32,7 @@ class ExpectDelivery(Command, kw_only=True):
     at: Time | None = None
 
     def __post_init__(self) -> None:
+        require_storable_time(self.expected_at, "expectedAt")
         self.to = clean_location(self.to, "to")
         self.reference = clean_optional(self.reference, "reference")
         if self.source is not None:
@@ -53,6 +55,9 @@ class ReviseDelivery(DeliveryCommand, kw_only=True):
 
     expected_at: Time | None = None
     lines: Annotated[list[ItemLine], NOT_EMPTY] | None = None
+
+    def __post_init__(self) -> None:
+        require_storable_time(self.expected_at, "expectedAt")
 
 
 class ReceiveDelivery(DeliveryCommand, kw_only=True):

@@ -16,6 +16,7 @@ from earmark_service.api.fields import (
     clean_location,
     clean_locations,
     clean_optional,
+    require_storable_time,
 )
 from earmark_service.api.lines import FulfillLine, Line, PartLine, ReturnLine
 
@@ -50,6 +51,10 @@ class Reserve(NewOrder, kw_only=True):
     hold_seconds: HoldSeconds | None = None
     arriving_by: Time | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_storable_time(self.arriving_by, "arrivingBy")
+
 
 class Record(NewOrder, kw_only=True):
     """Record an order that was promised elsewhere. No rule or lack of stock refuses it."""
@@ -81,6 +86,7 @@ class Change(ReservationCommand, kw_only=True):
 
     def __post_init__(self) -> None:
         _clean_order(self)
+        require_storable_time(self.arriving_by, "arrivingBy")
 
 
 def _clean_order(command: NewOrder | Change) -> None:
