@@ -207,3 +207,23 @@ def test_a_large_consignment_that_cannot_all_leave_changes_nothing(shop, monkeyp
     assert expect(shop, "van", basket, to="york", **{"from": "default"}).code == "insufficient_stock"
     assert (shop.get("/deliveries/van").status, shop.figures("i0")) == (404, (1, 0, 1))
     assert shop.get("/stock", itemId="i0", location="york").body["levels"] == []
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-05:00"])
+def test_a_time_off_the_calendar_is_refused_by_name(shop, time):
+    expect(shop, "PO", {"MUG": 2})
+    assert shop.reserve("A", {"MUG": 1}, arrivingBy="9999-12-31T23:59:59Z").status == 201
+    for field, reply in [
+        ("expectedAt", expect(shop, "other", {"MUG": 1}, expectedAt=time)),
+        ("expectedAt", shop.post("/deliveries/PO", {"expectedAt": time}, method="PATCH")),
+        ("arrivingBy", shop.reserve("B", {"MUG": 1}, arrivingBy=time)),
+        ("arrivingBy", shop.act("A", "change", arrivingBy=time)),
+    ]:
+        assert (reply.code, field in reply.body["detail"]) == ("invalid_request", True)
+
+
+def test_the_event_of_a_delivery_is_truncated_if_it_is_too_large(shop, monkeypatch):
+    monkeypatch.setattr("earmark_service.reporting.publish.MAX_BYTES", 1500)
+    reply = expect(shop, "PO", {f"{number:0128}": 1 for number in range(12)})
+    [(_, event)] = shop.drain()
+    assert (event["truncated"], event["effects"], event["delivery"]) == (True, [], reply.body | {"lines": []})

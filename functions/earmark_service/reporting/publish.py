@@ -47,8 +47,10 @@ def _encode(detail: Transaction | StockAlert) -> bytes:
     if len(encoded) + _ENVELOPE_BYTES <= MAX_BYTES or isinstance(detail, StockAlert):
         return encoded
     reservation = detail.reservation and replace(detail.reservation, lines=[])
+    delivery = detail.delivery and replace(detail.delivery, lines=[])
     problem = detail.problem and replace(detail.problem, lines=None)
-    return to_json(replace(detail, effects=[], reservation=reservation, problem=problem, truncated=True))
+    without_lines = replace(detail, reservation=reservation, delivery=delivery, problem=problem)
+    return to_json(replace(without_lines, effects=[], truncated=True))
 
 
 def _size(event: tuple[str, bytes]) -> int:
