@@ -116,6 +116,24 @@ def test_a_long_queue_is_handed_from_job_to_job(shop, monkeypatch):
     assert ready(settle(shop)) == list("ABC")
 
 
+def test_a_basket_with_more_queues_than_a_job_can_read_becomes_ready(shop, monkeypatch):
+    def slowly(operation, request, send):
+        shop.clock.sleep(0.5 if operation == "query" else 0)
+        return send()
+
+    monkeypatch.setattr("earmark_service.domain.queue._MOST_QUEUES_READ", 2)
+    basket = {f"A{number}": 1 for number in range(9)}
+    expect(shop, "PO", dict.fromkeys(basket, 2))
+    for id in "AB":
+        preorder(shop, id, basket)
+    receive(shop, "PO", basket)
+    shop.drain()
+    shop.intercept = slowly
+    for job in shop.queues.take_visible("JOBS_QUEUE_URL"):
+        assert shop.jobs(job) == []
+    assert (ready(shop.drain()), waiting(shop, *"AB")) == (["A"], [0, 9])
+
+
 def test_freed_units_go_to_the_queue_and_ready_ones_never_wait_again(shop):
     on_backorder(shop, 1)
     shop.reserve("A", {"MUG": 1})

@@ -19,7 +19,7 @@ from earmark_service.domain.editing import (
 )
 from earmark_service.domain.movements import past_time
 from earmark_service.domain.plan import Plan
-from earmark_service.domain.queue import covered
+from earmark_service.domain.queue import covered_entries
 from earmark_service.domain.reservations import OrderLine, Reservation
 from earmark_service.domain.state import State
 
@@ -82,11 +82,8 @@ def confirm(command: commands.Confirm, state: State) -> Plan:
 @decision
 def mark_ready(command: commands.MarkReady, state: State) -> Plan:
     draft = edit(command, state, *ANY_STATUS)
-    entries = draft.before.queue_entries()
-    levels = state.levels({entry.place: None for entry in entries})
-    for entry, waiting in entries.items():
-        if entry.place in levels and (units := covered(entry, waiting, levels[entry.place], state)):
-            draft.levels.end_wait(draft.allocations[entry.item_id, entry.place[1]], entry.place, units)
+    for entry, units in covered_entries(draft.before, state).items():
+        draft.levels.end_wait(draft.allocations[entry.item_id, entry.place[1]], entry.place, units)
     return draft.plan()
 
 

@@ -26,6 +26,8 @@ class State(Protocol):
 
     now: int
     default_hold_seconds: int
+    first_in_queue: QueueEntry | None
+    """The entry whose level's queue is being served. None is ahead of it."""
 
     def reservation(self, reservation_id: str) -> Reservation | None: ...
 
