@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.service.scenes import configure, faulted, group, held, meanwhile, remove, ship
+from tests.service.scenes import (
+    configure,
+    expect,
+    faulted,
+    group,
+    held,
+    meanwhile,
+    preorder,
+    receive,
+    remove,
+    ship,
+)
 from tests.support.by_hand import history, put, row
 from tests.support.faults import after, inject
 from tests.support.shop import Shop, lines
@@ -80,3 +91,12 @@ def test_of_two_commands_that_give_a_group_the_same_locations_one_changes_nothin
     meanwhile(shop, lambda: group(shop, "web", ["west"]))
     group(shop, "web", ["west"])
     assert sorted(name for name, _ in shop.drain()) == ["CommandIgnored", "LocationsGrouped"]
+
+
+def test_a_shipment_in_several_lines_does_not_jump_the_queue(shop):
+    expect(shop, "PO", {"MUG": 9})
+    preorder(shop, "first", {"MUG": 1})
+    preorder(shop, "second", {"MUG": 2})
+    receive(shop, "PO", {"MUG": 2})
+    refusal = shop.post("/reservations/second/fulfill", {"lines": lines({"MUG": 1}) * 2})
+    assert faulted(refusal) == ("insufficient_stock", [("MUG", "default", 2, 1)])

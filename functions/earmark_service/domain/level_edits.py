@@ -23,7 +23,7 @@ from earmark_service.domain.plan import (
     change_of,
 )
 from earmark_service.domain.queue import queue_changes
-from earmark_service.domain.reservations import Allocation, Reservation
+from earmark_service.domain.reservations import Allocation, QueueEntry, Reservation
 from earmark_service.domain.state import State
 
 
@@ -32,6 +32,8 @@ class _Detail(Struct):
 
     pools: dict[str, Number] = {}
     queued: Number = 0
+    turns: dict[QueueEntry, Number] = {}
+    """The units that stop waiting. Those of one line are checked together, however many lines name them."""
     guards: list[Guard] = []
     limits: list[Guard] | None = None
     """In place of the ordinary ones."""
@@ -95,7 +97,8 @@ class LevelEdits:
     def end_wait(self, allocation: Allocation, place: Place, units: Number) -> None:
         if self._at is None:
             entry = allocation.queue_entry(self._reservation.id, place)
-            self._details[place].guards.append(InTurn(entry, units))
+            turns = self._details[place].turns
+            turns[entry] = turns.get(entry, 0) + units
         allocation.add_waiting(place[0], -units)
 
     def take_out_of_pool(self, name: str) -> None:
@@ -177,7 +180,8 @@ class LevelEdits:
         detail, own_pool = self._details[place], self._reservation.pool
         pools = {name: units for name, units in detail.pools.items() if units}
         available = on_hand - reserved - sum(pools.values())
-        guards = [*detail.guards, *(_limits(on_hand, available) if detail.limits is None else detail.limits)]
+        guards = [*(InTurn(*turn) for turn in detail.turns.items()), *detail.guards]
+        guards += _limits(on_hand, available) if detail.limits is None else detail.limits
         if own_pool and pools.get(own_pool, 0) < 0:
             guards.append(InPool(own_pool, for_sale=True))
         if own_pool and reserved > 0 > available and detail.limits == []:  # counted, so perhaps sold since
