@@ -100,3 +100,21 @@ def test_a_shipment_in_several_lines_does_not_jump_the_queue(shop):
     receive(shop, "PO", {"MUG": 2})
     refusal = shop.post("/reservations/second/fulfill", {"lines": lines({"MUG": 1}) * 2})
     assert faulted(refusal) == ("insufficient_stock", [("MUG", "default", 2, 1)])
+
+
+def test_the_effects_on_what_waits_add_up_though_a_basket_turns_back(shop):
+    basket = dict.fromkeys(["A", *(f"item-{n}" for n in range(100)), "z"], 1)
+    for start in range(0, 102, 26):
+        shop.count(dict(list(basket.items())[start : start + 26]))
+    configure(shop, "A", backorderLimit=1)
+    shop.reserve("small", {"A": 1})
+
+    def act(_):
+        shop.restart()
+        shop.act("small", "release")
+        shop.count({"z": 0})
+
+    inject(shop, [None, None, after(shop, act)])
+    assert shop.reserve("large", basket).code == "insufficient_stock"
+    effects = [effect for _, event in shop.drain() for effect in event.get("effects", ())]
+    assert sorted(filter(None, (each["change"].get("waiting") for each in effects))) == [-1, 1]

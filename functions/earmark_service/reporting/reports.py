@@ -83,8 +83,8 @@ def _detail(command: Assembled) -> Transaction:
         outcome.key,
         outcome.type,
         to_time(outcome.at),
-        # A refused basket may have taken stock and given it back. The ledger shows both; its effect is none.
-        _effects(command.changes) if outcome.result == APPLIED else [],
+        # A refused basket gives back all that it took. But others come between, so `waiting` can differ.
+        [each for each in _effects(command.changes) if outcome.result == APPLIED or each.change.waiting],
         outcome.reservation_id,
         delivery_id=outcome.delivery_id,
         happened_at=_happened_at(command),
