@@ -20,6 +20,8 @@ def _sights(checker, command):
     queued, in_steps = [units for units in command.queue_changes.values() if units], command.steps > 1
     sights = {
         "sale from a pool": kind == "reserve" and "pool" in job,
+        "pool in steps": in_steps and "pool" in job,
+        "ready in steps": in_steps and kind == "markReady",
         "pre-order": "arrivingBy" in job and max(queued, default=0) > 0,
         "waiting in steps": in_steps and max(queued, default=0) > 0,
         "waiting kit": any(line.get("waiting") and "parts" in line for line in answer.get("lines", ())),

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from earmark_service.api.problems import Busy
 from earmark_service.reporting.publish import EventRejected
+from earmark_service.runtime.jobs import JobRejected
 from earmark_service.store.schema import TABLES
 from tests.simulation.cloud.scheduler import EPOCH_SECONDS
 
@@ -65,7 +66,7 @@ class Streams:
     def _consumed(self, batch):
         try:
             reply = self._cloud.stream.invoke({"Records": batch})
-        except (Busy, EventRejected):
+        except (Busy, EventRejected, JobRejected):
             return False
         assert not (reply and reply["batchItemFailures"]), "the consumer could not read a record"
         return reply is not None

@@ -1,8 +1,10 @@
 """Deliveries, from a supplier or another location, and the pools that units are set aside in."""
 
+from functools import partial
+
 from tests.simulation.cloud.stack import in_steps
 from tests.simulation.workload.day import POOLS, line
-from tests.simulation.workload.shoppers import reserve
+from tests.simulation.workload.shoppers import follow_up, place_order, reserve
 
 _NEWS = ("receive", "receive", "receive part", "receive part", "receive part", "revise", "replace", "close")
 
@@ -94,6 +96,26 @@ def sell_from_a_pool(day):
     day.spawn(set_aside, day, place, 2, delay=random.uniform(0, 0.1))
     day.spawn(day.count, {place: random.randint(2, 5)}, delay=random.uniform(0, 0.1))
     day.callers.look_at_page(itemId=[place[0]], pool="outlet")
+    if day.chance(0.4):
+        _sell_from_pools_in_steps(day)
+
+
+def _sell_from_pools_in_steps(day):
+    """A large basket takes from a pool on each of its levels, and the last of those may be emptied first."""
+    places, random = day.fillers[: min(day.transaction_size, 30)], day.random
+    day.send("pool", lines=[line(place, quantity=3, toPool="outlet") for place in places])
+    for place in (places[0], places[-1]):
+        rival = random.choice(
+            (
+                partial(reserve, day, [line(place, quantity=2)], pool="outlet"),
+                partial(day.send, "adjust", lines=[line(place, delta=-3, pool="outlet")], **day.late(0.5)),
+                partial(day.send, "pool", lines=[line(place, quantity=3, fromPool="outlet")]),
+            )
+        )
+        day.spawn(rival, delay=random.uniform(0, 0.12))
+    lines = [line(place, quantity=2) for place in places]
+    id, _ = place_order(day, lines, pool="outlet")
+    follow_up(day, id, lines, lambda: lines[1:], 1)
 
 
 def _lines(quantities):

@@ -49,19 +49,23 @@ def queue_for_a_short_delivery(day):
 
 
 def wait_in_steps(day):
-    """A large basket pre-orders at both of its ends, while their deliveries arrive and rivals queue."""
-    number, random = next(day.numbers), day.random
+    """A large basket pre-orders its two ends, or all of it, while the delivery arrives and rivals queue."""
+    number, random, fillers = next(day.numbers), day.random, day.fillers[: day.transaction_size]
     ends = [(f"{letter}-due{number}", "default") for letter in "AZ"]
-    quantities = {item: random.randint(2, 4) for item, _ in ends}
+    between = random.choice((fillers, [(f"{item}-due{number}", "default") for item, _ in fillers]))
+    quantities = {item: random.randint(2, 4) for item, at in ends + between if (item, at) not in fillers}
     day.count({place: random.randint(0, 2) for place in ends})
     delivery = expect(day, quantities, seconds=300)
     for place in ends:
-        day.spawn(_pre_order, day, [line(place, quantity=1)], delay=random.uniform(0.02, 0.15))
+        day.spawn(_queue_and_ship, day, [line(place, quantity=1)], delay=random.uniform(0, 0.15))
     day.spawn(send_news, day, delivery, quantities, delay=random.uniform(0, random.choice((0.15, 1))))
-    lines = [line(place, quantity=2) for place in (*ends, *day.fillers[: day.transaction_size])]
+    _queue_and_ship(day, [line(place, quantity=2) for place in ends + between])
+
+
+def _queue_and_ship(day, lines):
     id = _pre_order(day, lines)
-    day.time.sleep(random.expovariate(2))
-    day.send(random.choice(("fulfill", "fulfill", "release", "cancel")), id=id)
+    day.time.sleep(day.random.expovariate(day.random.choice((1, 10))))
+    day.send(day.random.choice(("fulfill", "fulfill", "release", "confirm")), id=id)
 
 
 def pre_order_kits(day):
@@ -95,7 +99,8 @@ def _try_to_ship(day, ids, other_basket):
     for id in reversed(ids):
         command = day.random.choice(
             (
-                *[partial(day.send, "fulfill", id=id, **day.late(0.1))] * 4,
+                *[partial(day.send, "fulfill", id=id, **day.late(0.1))] * 3,
+                *[partial(day.send, "fulfill", id=id, lines=[other_basket[0] | {"quantity": 1}] * 2)] * 2,
                 partial(day.send, "change", id=id, lines=other_basket, holdSeconds=60),
                 partial(shoppers.follow_up, day, id, other_basket, lambda: other_basket, 1),
             )
