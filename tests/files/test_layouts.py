@@ -191,6 +191,11 @@ def test_one_location_of_a_wide_file_can_be_read_under_another_name():
     assert figures(text, quantity_column="york") == ({"PEG@York": 3}, [])
 
 
+def test_a_wide_files_locations_may_be_anywhere_and_a_column_of_notes_is_none():
+    text = "York,Handle,Option1 Value,SKU,COO,Hull,Notes\n3,p,38,PEG,,4,recount\n"
+    assert figures(text) == ({"PEG@York": 3, "PEG@Hull": 4}, [])
+
+
 def test_what_is_available_is_net_and_has_no_pools():
     file = read("sku,Committed,Available,On hand\nPEG,2,3,5\n", quantity_column="Available")
     assert (file.is_net, file.entries["PEG", "default"].pools) == (True, None)

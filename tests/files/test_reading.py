@@ -65,6 +65,10 @@ def test_a_bad_row_is_left_out_by_itself(row, cause):
     assert remark.line == 3 and cause in remark.cause
 
 
+def test_a_row_of_totals_that_has_summed_the_skus_is_no_item():
+    assert figures("name,sku,qty\nTea,101,7\nBun,102,1\nTotal,203,8\n") == ({"101": 7, "102": 1}, [])
+
+
 def test_a_shifted_row_is_left_out_even_alone_but_a_separator_may_end_every_row():
     assert figures("sku,name,quantity,note\nS,Screws 3,5,200,\n") == ({}, [2])
     assert figures("sku,quantity,note\nPEG,3,oak,\nHOOK,4,,\n") == ({"PEG": 3, "HOOK": 4}, [])

@@ -85,8 +85,8 @@ class Importing(Reading):
             raise InvalidRequest(f"--reason takes at most {_MAX_REASON_CHARS} characters")
         return self.reason
 
-    def note_remarks(self, kinds: dict[str, Sequence[Remark]], noun: str = "row") -> None:
-        lines = list(grouped(kinds, noun))
+    def note_remarks(self, kinds: dict[str, Sequence[Remark]]) -> None:
+        lines = list(grouped(kinds))
         for line in lines:
             note(line)
         if sum(line.startswith(" ") for line in lines) < sum(map(len, kinds.values())) and not self.as_json:

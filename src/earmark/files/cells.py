@@ -47,7 +47,11 @@ def unmarked(cell: str) -> str:
 def marked(name: str) -> str:
     """The cell that a spreadsheet neither runs nor turns into a number or date, and that reads back."""
     changes = _READ_AS_A_VALUE.fullmatch(name) and not _SURVIVES_AS_A_NUMBER.fullmatch(name)
-    return TEXT_MARK + name if changes or _TOTAL.fullmatch(name) or suspicion(name) else name
+    return TEXT_MARK + name if changes or is_total(name) or suspicion(name) else name
+
+
+def is_total(cell: str) -> bool:
+    return _TOTAL.fullmatch(cell) is not None and not is_marked(cell)
 
 
 def suspicion(item_id: str) -> str | None:
@@ -68,7 +72,7 @@ def read_sku(cells: list[str]) -> str:
     cell = cells[0] if len(cells) == 1 else TEXT_MARK + "-".join(filter(None, map(unmarked, cells)))
     if not unmarked(cell):
         raise Skip("", "no SKU")
-    if not is_marked(cell) and _TOTAL.fullmatch(cell):
+    if is_total(cell):
         raise Skip(quoted(cell), "taken for a row of totals; if it is an item, write it with a leading '")
     return read_code(cell, "SKU")
 

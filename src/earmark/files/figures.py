@@ -10,9 +10,10 @@ from earmark_service.api.numbers import MAX_DECIMALS, MAX_UNITS, Number, decimal
 
 MAX_MARKED_UNITS = 1000 * MAX_UNITS  # adjustments can take a level past what one count can state
 
-# Minus, apostrophe, three narrow or no-break spaces, and full-width digits. NFKC would read 10² as 102.
+_FULL_WIDTH = 0xFEE0
+# Minus, apostrophe, narrow and no-break spaces, and full-width marks and digits. NFKC would read 10² as 102.
 _TO_ASCII = str.maketrans("\u2212\u2019\xa0\u2009\u202f", "-'   ") | {
-    0xFF10 + n: ord(str(n)) for n in range(10)
+    ord(each) + _FULL_WIDTH: ord(each) for each in ",-.0123456789"
 }
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")

@@ -55,8 +55,8 @@ class StockLayout(Layout):
     """Where this is filled in, it is the count, and `quantity` is what the level is expected to hold."""
     is_net: bool = False
     """Whether the system takes an order off the quantity when it is placed, and not when it ships."""
-    locations_after: str = ""
-    """Every column after the last of these is the quantity at the location that heads it."""
+    locations_besides: str = ""
+    """Every column of figures but these is the quantity at the location that heads it."""
     nowhere: str = ""
     """The location that stands for none."""
     decimal_mark: str | None = None
@@ -123,7 +123,7 @@ STOCK_LAYOUTS = (
         (_HANDLE, "coo"),
         unless="location",
         quantity="",
-        locations_after=f"{_SHOPIFY_IDS}|sku|hs code|coo",
+        locations_besides=f"{_SHOPIFY_IDS}|title|sku|barcode|hs code|coo|bin name|price|cost|total",
         is_net=True,
         pools={},
         id_parts=_SHOPIFY_IDS,

@@ -52,7 +52,7 @@ def in_order(remarks: Sequence[Remark]) -> list[Remark]:
     return sorted(remarks, key=lambda remark: remark.line or 0)
 
 
-def grouped(kinds: dict[str, Sequence[Remark]], noun: str = "row") -> Iterator[str]:
+def grouped(kinds: dict[str, Sequence[Remark]]) -> Iterator[str]:
     """About a screen of lines: each cause under what became of its rows, with the first few of them."""
     groups: dict[tuple[str, str], list[Remark]] = defaultdict(list)
     for outcome, remarks in kinds.items():
@@ -60,7 +60,7 @@ def grouped(kinds: dict[str, Sequence[Remark]], noun: str = "row") -> Iterator[s
             groups[outcome, remark.cause].append(remark)
     shown = min(max(_SCREEN_LINES // max(len(groups), 1) - 1, 1), _MAX_EXAMPLES)
     for (outcome, cause), remarks in groups.items():
-        yield f"{outcome} {counted(len(remarks), noun)}: {cause}"
+        yield f"{outcome} {counted(len(remarks), 'row')}: {cause}"
         *examples, last = remarks[:shown]
         yield from (f"  {remark}" for remark in examples)
         yield f"  {last}" + (f", and {len(remarks) - shown:,} more" if len(remarks) > shown else "")

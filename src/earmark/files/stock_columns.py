@@ -12,6 +12,7 @@ from earmark.files.table import Headings, Reading, Table
 RULES = {"safety_stock": "safety stock", "low_stock_at": "low-stock line", "barcode": "barcode"}
 """The rules that a file can set, and what messages call them."""
 
+_STOCKED = re.compile(r"'?-?[\d ,.]+|not stocked", re.IGNORECASE)
 _POOL = re.compile(r"pool\s*:\s*(.+)", re.IGNORECASE)
 
 
@@ -55,6 +56,7 @@ class StockColumns(Columns):
             self.suggest_ids()
         self.require_all()
         self.is_net = layout.is_net or self.positions[self.shelves[0].quantity] in self.matching(AVAILABLE)
+        self.first = self.slot(0)
         self.unusable = self.tests(layout.unusable)
         self.off_sale = layout.off_sale and self.test(layout.off_sale)
         self.states = {
@@ -80,9 +82,10 @@ class StockColumns(Columns):
             raise NeedsOptions(f"No row has a SKU. To make ids from {names}", {"sku_column": parts})
 
     def _quantities_by_location(self) -> dict[str, int]:
-        if before := self.matching(self.kind.locations_after):
-            return {name: at for at, name in enumerate(self.table.header) if name and at > before[-1]}
-        return self.located(self.kind.quantity)
+        if not (others := self.matching(self.kind.locations_besides)):
+            return self.located(self.kind.quantity)
+        columns = ((name, at) for at, name in enumerate(self.table.header) if name and at not in others)
+        return {name: at for name, at in columns if any(map(_STOCKED.fullmatch, self.values(at)))}
 
     def _shelf(self, location: str | None, quantity: int, *, is_chosen: bool = False) -> Shelf:
         layout = self.kind

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from earmark.files.cells import is_marked, loosely, read_code, read_location, read_sku, unmarked
+from earmark.files.cells import is_marked, is_total, loosely, read_code, read_location, read_sku, unmarked
 from earmark.files.figures import Figures
 from earmark.files.layouts import COMMITTED, UNAVAILABLE
 from earmark.files.remarks import BadFile, Remark, Skip, Unusable, quoted
@@ -123,7 +123,9 @@ class _Reader:
         try:
             if fault:
                 raise Unusable(quoted(skus[0]) if skus[0] else "", fault)
-            item_id = read_sku(skus)
+            # A row of totals may have summed a column of numeric SKUs, and have its label further left.
+            is_summed = skus[0].isdecimal() and is_total(cells[columns.first])
+            item_id = read_sku([cells[columns.first]] if is_summed else skus)
             for test, cause in columns.unusable:
                 if test(cells):
                     raise Unusable(quoted(item_id), cause)
