@@ -16,7 +16,23 @@ from earmark.client.stack import Stack
 from tests.support.serving import serving
 
 SIZES = (500, 5000)
+FILE_ROWS = (10_000, 100_000, 200_000)
 _CALLS = 40
+_FILES = {
+    "three columns": ("sku,location,quantity\n", "SKU-{n:06},Depot,{units}\n"),
+    "Shopify's inventory": (
+        "Handle,Title,Option1 Name,Option1 Value,Option2 Name,Option2 Value,Option3 Name,Option3 Value,SKU,"
+        "HS Code,COO,Location,Bin name,Incoming (not editable),Unavailable (not editable),"
+        "Committed (not editable),Available (not editable),On hand (current),On hand (new)\n",
+        'shirt-{n},"Shirt, number {n}",Size,M,Colour,Red,,,SKU-{n:06},,,Depot,,0,0,1,{units},{units},\n',
+    ),
+}
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def tables() -> Iterator[Table]:
@@ -26,6 +42,7 @@ def tables() -> Iterator[Table]:
     for name in runs[0]:
         table.add_row(name, *("{:,.0f} ({:,.1f})".format(*run[name]) for run in runs))
     yield table
+    yield _large_files()
 
 
 def _run(size: int) -> dict[str, tuple[float, float]]:
@@ -59,6 +76,34 @@ def _command(arguments: list[str], outputs: Path) -> tuple[float, float]:
     wall, after = time.perf_counter() - started, os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return 1000 * wall, 1000 * cpu
+
+
+def _large_files() -> Table:
+    title = "earmark stock import --dry-run on an empty stack: CPU ms (peak MB)"
+    table = Table("", *(f"{rows:,} rows" for rows in FILE_ROWS), title=title)
+    with TemporaryDirectory() as name, serving(Path(name)) as serve:
+        path = Path(name) / "stock.csv"
+        for label, (header, row) in _FILES.items():
+            figures = []
+            for rows in FILE_ROWS:
+                with path.open("w") as file:
+                    file.write(header)
+                    file.writelines(row.format(n=n, units=n % 500) for n in range(rows))
+                figures.append("{:,.0f} ({:,.0f})".format(*_checked(path, serve.outputs)))
+            table.add_row(label, *figures)
+    return table
+
+
+def _checked(path: Path, outputs: Path) -> tuple[float, float]:
+    """A child's peak memory starts at its parent's, so it is started and measured by a small process."""
+    command = [sys.executable, "-m", "earmark", "stock", "import", str(path), "--dry-run"]
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command, "--outputs-file", str(outputs)],
+        capture_output=True,
+        check=True,
+    )
+    cpu_seconds, peak = map(float, done.stdout.split())
+    return 1000 * cpu_seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def _reserve(client: Client, items: list[str]) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import pytest
 
 from earmark import Client
 from earmark.files.importing import Options, StockImport
+from earmark_service.api.problems import UpgradeNeeded
 from tests.service.scenes import configure, group
 
 SHOPIFY = "SKU,Location,On hand (current),On hand (new)\n"
@@ -46,6 +47,25 @@ def test_a_dry_run_shows_the_changes_and_makes_none(earmark, shop, saved, on_han
     assert rows[1:3] == [["PEG", "york", "3", "5"], ["HOOK", "york", "new", "1"]]
     assert "1 new item" in result.stdout
     assert on_hand() == {("PEG", "york"): 3}
+
+
+@pytest.mark.parametrize("is_upgraded", [True, False])
+def test_a_large_file_of_new_items_is_checked_against_items_with_no_levels(
+    earmark, front, shop, saved, monkeypatch, is_upgraded
+):
+    def refuse_the_list(client, item_ids=None):
+        if item_ids is None:
+            raise UpgradeNeeded("not yet")
+        return items(client, item_ids)
+
+    items = Client.items
+    if not is_upgraded:
+        monkeypatch.setattr(Client, "items", refuse_the_list)
+    configure(shop, "CARD", tracked=False)
+    path = saved("sku,qty\nCARD,1\n" + "".join(f"PEG-{n},1\n" for n in range(2001)))
+    result = earmark("stock", "import", path, "--dry-run", code=6)
+    assert "untracked" in result.stderr and "the first 1,000 changes" in result.stderr
+    assert "2,001 to count" in result.stdout
 
 
 def test_a_program_previews_bytes_and_then_applies_them(front, on_hand):

@@ -20,6 +20,7 @@ from earmark_service.api.problems import InvalidRequest
 if TYPE_CHECKING:
     from earmark.files.importing import Change, Preview, Report
 
+_CHANGES_LISTED = 1000
 _NOW = ", which is now"
 
 
@@ -114,12 +115,13 @@ def _list(changes: list["Change"]) -> None:
         settings = (change.pools or {}) | (change.rules or {})
         return ", ".join(f"{name} {value}" for name, value in settings.items())
 
-    headings = ["Item", "Location", "On hand", "Counted"]
-    rows = ([x.item_id, x.location, "new" if x.before is None else x.before, x.counted] for x in changes)
-    if any(change.pools or change.rules for change in changes):
-        headings.append("Pools and rules")
-        rows = ([*row, others(change)] for row, change in zip(rows, changes, strict=True))
-    print_table(headings, rows)
+    rows = (
+        (x.item_id, x.location, "new" if x.before is None else x.before, x.counted, others(x))
+        for x in changes[:_CHANGES_LISTED]
+    )
+    print_table(("Item", "Location", "On hand", "Counted", "Also"), rows, rare=["Also"])
+    if len(changes) > _CHANGES_LISTED:
+        note(f"Those are the first {_CHANGES_LISTED:,} changes; --json lists them all.")
 
 
 def _report(given: StockImporting, report: "Report", beginning: str) -> None:

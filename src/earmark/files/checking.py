@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
@@ -14,6 +15,7 @@ from earmark.files.stock_file import Entry, StockFile
 from earmark_service.api.answers import Item, LedgerEntry, Level, Locations
 from earmark_service.api.fields import MAX_LOCATIONS, Place
 from earmark_service.api.numbers import Number, decimal_places
+from earmark_service.api.problems import UpgradeNeeded
 
 MOVED = "the stock has moved since this file was made"
 
@@ -40,7 +42,7 @@ def read_stock(client: Client, file: StockFile, as_of: datetime, whole: bool, pr
         levels = read_all_levels(client, progress)  # a new item may be an old one's SKU, mangled
     items: dict[str, Level | Item] = {level.item_id: level for level in levels.values()}
     without_levels = [item_id for item_id in item_ids if item_id not in items]
-    items |= {item.item_id: item for item in read_items(client, without_levels, progress)}
+    items |= {item.item_id: item for item in _read_items(client, without_levels, len(items), progress)}
 
     def needs_history(entry: Entry, level: Level) -> bool:
         return bool(entry.pools or file.pools & level.pools.keys()) or not _is_expected(entry, level.on_hand)
@@ -48,6 +50,14 @@ def read_stock(client: Client, file: StockFile, as_of: datetime, whole: bool, pr
     places = [at for at, each in file.entries.items() if at in levels and needs_history(each, levels[at])]
     histories = in_parallel(lambda place: list(entries_since(client, place, as_of)), places)
     return Stock(levels, items, dict(zip(places, histories, strict=True)))
+
+
+def _read_items(client: Client, item_ids: list[str], others: int, progress: Progress) -> list[Item]:
+    """When a large shop moves in, its items are nearly all new, and the stack's own are the shorter list."""
+    if len(item_ids) > max(others, _MAX_READ_BY_ID):
+        with suppress(UpgradeNeeded):
+            return list(client.items())
+    return read_items(client, item_ids, progress)
 
 
 def entries_since(client: Client, place: Place, time: datetime) -> Iterator[LedgerEntry]:

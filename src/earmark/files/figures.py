@@ -28,6 +28,9 @@ class Typed(str):
 
     __slots__ = ()
 
+    def strip(self, chars: str | None = None, /) -> str:
+        return self  # it has no spaces, and `str` would drop its type
+
 
 class Figures:
     """Reads a file's figures in their one style: `0.000` in any of `cells` settles what `7.000` means."""

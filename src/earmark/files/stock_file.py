@@ -94,6 +94,7 @@ class _Reader:
         slots = columns.figure_slots()
         cells = (record.cells[slot] for record in records if not record.fault for slot in slots)
         self._figures = Figures(cells, columns.kind.decimal_mark)
+        self._pools = list((columns.states | columns.pools).items())
         self._default = location or DEFAULT_LOCATION
         self._locations: dict[str, str] = {}
         self._repeats: dict[Place, list[Entry]] = defaultdict(list)
@@ -191,8 +192,7 @@ class _Reader:
             entry.expected = max(read(current), 0)
         entry.on_hand = max(figure, 0)
         if self._file.pools:
-            slots = columns.states | columns.pools
-            pools = {name: self._pooled(cells[slot]) for name, slot in slots.items()}
+            pools = {name: self._pooled(cells[slot]) for name, slot in self._pools if cells[slot] != "0"}
             if columns.off_sale and columns.off_sale(cells):
                 pools[UNAVAILABLE] = entry.on_hand
             entry.pools = {name: units for name, units in pools.items() if units > 0} or None

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from earmark.files.cells import loosely
-from earmark.files.figures import Typed
 from earmark.files.remarks import BadFile, NeedsOptions, quoted
 
 Source = Path | bytes
@@ -67,7 +66,7 @@ class Table:
                 cells = cells + [""] * (headed - len(cells))
             elif self._can_shift and (len(cells) > allowed or "".join(cells[headed:]).strip()):
                 fault = _SHIFTED
-            yield Record(line, [_trimmed(cells[position]) for position in positions], fault)
+            yield Record(line, [cells[position].strip() for position in positions], fault)
 
     def _allowed_width(self, needed: Collection[int]) -> float:
         """An empty cell past the header may be a row's blank last one, pushed along by a stray separator."""
@@ -169,7 +168,3 @@ def _records(lines: Iterable[str], separator: str, *, strict: bool, after: int =
                 raise BadFile(f"On line {start}, {_BAD_QUOTE} ({error}).") from None
             yield Record(start, [], _BAD_QUOTE)
             start += 1
-
-
-def _trimmed(cell: str) -> str:
-    return cell if isinstance(cell, Typed) else cell.strip()
