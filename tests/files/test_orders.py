@@ -30,7 +30,7 @@ ORDERS = HEADER + (
 def test_a_shop_moves_in_and_either_file_can_be_imported_again(earmark, shop, saved):
     stock, orders = saved(STOCK), saved(ORDERS, name="orders.csv")
     earmark("stock", "import", stock)
-    assert "2 to record" in earmark("orders", "import", orders, "--location", "York", "--dry-run").stdout
+    assert "2 to record" in earmark("orders", "import", orders, "--dry-run").stdout
     assert shop.figures("PIN", "York") == (1, 0, 0)
     for summary in "2 recorded (1 waiting for stock), 0 already", "0 recorded, 2 already":
         assert summary in earmark("orders", "import", orders, "--location", "York").stdout
@@ -42,6 +42,13 @@ def test_a_shop_moves_in_and_either_file_can_be_imported_again(earmark, shop, sa
     assert shop.act("11", "fulfill").status == shop.act("14", "cancel").status == 200
     earmark("stock", "import", stock)
     assert [shop.figures(item, "York") for item in ("PIN", "URN")] == [(0, 0, 0), (3, 0, 0)]
+
+
+def test_over_several_locations_an_order_takes_the_units_that_were_committed(earmark, shop, saved):
+    earmark("stock", "import", saved(f"{STOCK}pin,PIN,Hull,0,0,5,5\n"))
+    orders = saved("order,sku,quantity\n1,PIN,1\n")
+    earmark("orders", "import", orders, "--location", "Hull", "--location", "York")
+    assert [shop.figures("PIN", at) for at in ("York", "Hull")] == [(1, 1, 0), (5, 0, 5)]
 
 
 def test_a_replay_leaves_out_only_the_cancelled_order():

@@ -1,7 +1,7 @@
 """Leaving out the rows of a stock file that the stack shows to be wrong, before anything is written."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -45,7 +45,7 @@ def read_stock(client: Client, file: StockFile, as_of: datetime, whole: bool, pr
     items |= {item.item_id: item for item in _read_items(client, without_levels, len(items), progress)}
 
     def needs_history(entry: Entry, level: Level) -> bool:
-        return bool(entry.pools or file.pools & level.pools.keys()) or not _is_expected(entry, level.on_hand)
+        return bool(pools_to_set(entry, file, level)) or not _is_expected(entry, level.on_hand)
 
     places = [at for at, each in file.entries.items() if at in levels and needs_history(each, levels[at])]
     histories = in_parallel(lambda place: list(entries_since(client, place, as_of)), places)
@@ -112,11 +112,12 @@ def absent_levels(file: StockFile, stock: Stock, locations: Collection[str]) -> 
                 yield entry
 
 
-def pools_to_set(entry: Entry, file: StockFile, stock: Stock) -> dict[str, Number]:
-    """The file's pools, with what has happened to them since its time. Those that stay empty are left out."""
-    level, history = stock.levels.get(entry.place), stock.since.get(entry.place, [])
-    pools = {}
-    for name in file.pools:
+def pools_to_set(
+    entry: Entry, file: StockFile, level: Level | None, history: Sequence[LedgerEntry] = ()
+) -> dict[str, Number]:
+    """The file's pools, with what has happened to them since its time, where they differ from the level's."""
+    current, pools = level.pools if level else {}, {}
+    for name in file.pools if entry.pools or current else ():
         units = (entry.pools or {}).get(name, 0)
         if name == file.pool_with_reserved:
             # The file still has the orders that Earmark had reserved and has since shipped or cancelled.
@@ -124,7 +125,7 @@ def pools_to_set(entry: Entry, file: StockFile, stock: Stock) -> dict[str, Numbe
             units -= (level.reserved if level else 0) + ended
         else:
             units += sum(each.change.pools.get(name, 0) for each in history if each.type != "count")
-        if units > 0 or (level and name in level.pools):
+        if max(units, 0) != current.get(name, 0):
             pools[name] = max(units, 0)
     return pools
 

@@ -96,7 +96,7 @@ class StockImport:
         absent = list(checking.absent_levels(file, stock, named)) if options.full else []
         file.entries |= {entry.place: entry for entry in absent}
         self._changes = {place: self._change(entry) for place, entry in file.entries.items()}
-        changes = [each for place, each in self._changes.items() if _differs(each, stock.levels.get(place))]
+        changes = [x for x in self._changes.values() if x.before != x.counted or x.pools or x.rules]
 
         self.description = file.description
         """The file's layout, and which column was read as what."""
@@ -165,8 +165,9 @@ class StockImport:
         change = Change(entry.item_id, entry.location, level.on_hand if level else None, entry.on_hand)
         if level and not entry.line:  # it is absent from the file, and so are its pooled units
             change.pools = dict.fromkeys(level.pools, 0) or None
-        elif entry.pools or (level and level.pools) or entry.place in self._stock.since:
-            change.pools = checking.pools_to_set(entry, self._file, self._stock) or None
+        else:
+            history = self._stock.since.get(entry.place, ())
+            change.pools = checking.pools_to_set(entry, self._file, level, history) or None
         if entry.rules:
             now = level or _NEW_LEVEL
             change.rules = {
@@ -192,12 +193,6 @@ class StockImport:
 
 
 _NEW_LEVEL = Level("", "", 0, 0, 0)
-
-
-def _differs(change: Change, level: Level | None) -> bool:
-    if level is None or change.rules or change.before != change.counted:
-        return True
-    return any(level.pools.get(name, 0) != units for name, units in (change.pools or {}).items())
 
 
 def _check_time(as_of: datetime, retention_days: int | None) -> None:

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from earmark.client import wire
 from earmark.client.methods import Client
@@ -52,13 +51,6 @@ class Report(Output, kw_only=True):
     to_check: list[Remark]
 
 
-class _Planned(NamedTuple):
-    order: Order
-    command: commands.Record
-    needs: list[tuple[Place, Number]]
-    """The units that it takes from each level, if the orders are `deducted`."""
-
-
 class OrdersImport:
     def __init__(
         self,
@@ -79,41 +71,42 @@ class OrdersImport:
         orders = [order for order in file.orders.values() if self._is_open(order)]
         if all(order.placed_at for order in orders):  # Shopify lists the newest first, and it should wait
             orders.sort(key=lambda order: order.placed_at or 0)
-        groups = (known or client.locations()).groups
-        self._sources = [
-            at for name in options.location or [DEFAULT_LOCATION] for at in groups.get(name, [name])
-        ]
+        known = known or client.locations()
+        is_single = len(known.locations) == 1 and not known.groups
+        self._sources = list(options.location) or (known.locations if is_single else [DEFAULT_LOCATION])
+        self._locations = [at for name in self._sources for at in known.groups.get(name, [name])]
         self._items = self._read_items({line.item_id for order in orders for line in order.lines})
-        self._planned: list[_Planned] = []
+        self._levels = read_levels(client, self._items, progress)
+        self._needs: dict[Place, Number] = defaultdict(int)
+        """What the planned orders take from each level."""
+        self._planned: list[tuple[Order, commands.Record]] = []
         names: dict[str, str] = {}
         for order, existing in zip(orders, in_parallel(self._existing, orders), strict=True):
             try:
                 if (other := names.setdefault(self._id(order), order.name)) != order.name:
                     raise Unusable(f"the id of {other}", "two orders would have one id; rename one")
                 if existing is None:
-                    self._planned.append(self._plan(order))
+                    self._planned.append((order, self._plan(order)))
                 elif existing.reference == order.name:
                     self.preview.already_recorded += 1
                 else:
                     raise Unusable(f"the id {quoted(existing.id)}", _ID_TAKEN)
             except Unusable as error:
                 self.preview.left_out.append(order.remark(error.args[1], error.args[0]))
-        self.preview.recorded = [Recorded(each.command.id, each.order.name) for each in self._planned]
-        self.preview.to_check += [doubt for each in self._planned for doubt in each.order.doubts]
-        self._put_back = self._deducted_units()
+        self.preview.recorded = [Recorded(command.id, order.name) for order, command in self._planned]
+        self.preview.to_check += [doubt for order, _ in self._planned for doubt in order.doubts]
+        if options.deducted:
+            empty = (place for place in self._needs if not self._levels[place].on_hand)
+            self.preview.to_check += [Remark(None, " @ ".join(place), _MAY_BE_OVERSOLD) for place in empty]
 
     def apply(self) -> Report:
         """Orders go one at a time, oldest first, so that where stock is short it is the latest that wait."""
-        preview, reason = self.preview, self._options.reason
-        lines = (
-            {"itemId": item_id, "location": location, "delta": units, "pool": COMMITTED}
-            for (item_id, location), units in self._put_back.items()
-        )
-        for batch in batches(lines, MAX_STOCK_LINES):
-            self._client.send(wire.command(commands.Adjust, lines=batch, reason=reason))
+        preview = self.preview
+        if self._options.deducted:
+            self._put_back()
         recorded, already, refused = [], preview.already_recorded, []
         with self._progress("Recording", len(self._planned)) as advance:
-            for order, command, _ in self._planned:
+            for order, command in self._planned:
                 try:
                     answer: Reservation = self._client.send(command).answer
                     recorded.append(
@@ -164,22 +157,21 @@ class OrdersImport:
         parts = {part.item_id for item in items for part in item.parts or ()} - item_ids
         return {item.item_id: item for item in items + read_items(self._client, parts, self._progress)}
 
-    def _plan(self, order: Order) -> _Planned:
+    def _plan(self, order: Order) -> commands.Record:
         options, lines, needs = self._options, [], []
         for line in order.lines:
             parts = list(self._stocked_parts(line))
-            location = self._location(line, [item for item, _ in parts])
-            needs += [((item.item_id, location), units) for item, units in parts]
-            pinned = location if options.deducted and parts else line.location
-            lines.append({"itemId": line.item_id, "location": pinned, "quantity": line.quantity})
-        fields = {"id": self._id(order), "reference": order.name, "sources": list(options.location) or None}
+            location = self._location(line, parts) if parts else None
+            needs += [((item.item_id, location), units) for item, units in parts if location]
+            lines.append({"itemId": line.item_id, "location": location, "quantity": line.quantity})
+        fields = {"id": self._id(order), "reference": order.name, "sources": self._sources, "pool": COMMITTED}
         try:
-            command = wire.command(
-                commands.Record, lines=lines, pool=COMMITTED, reason=options.reason, **fields
-            )
+            command = wire.command(commands.Record, lines=lines, reason=options.reason, **fields)
         except REFUSALS as error:
             raise Unusable("", error.detail) from None
-        return _Planned(order, command, needs if options.deducted else [])
+        for place, units in needs:
+            self._needs[place] += units
+        return command
 
     def _stocked_parts(self, line: OrderLine) -> Iterator[tuple[Item, Number]]:
         """The items with levels that a line takes, and how much of each: a kit's parts, or else itself."""
@@ -195,22 +187,28 @@ class OrdersImport:
             if self._items[item_id].tracked:
                 yield self._items[item_id], each * line.quantity
 
-    def _location(self, line: OrderLine, items: list[Item]) -> str:
-        """The first place that stocks all of these."""
-        for location in [line.location] if line.location else self._sources:
-            if all(location in item.locations for item in items):
-                return location
-        elsewhere = ", ".join(map(quoted, items[0].locations[:3])) or "no location"
-        cause = "an item is not stocked at the order's location; name one with --location"
-        raise Unusable(f"{quoted(line.item_id)}, which is at {elsewhere}", cause)
+    def _location(self, line: OrderLine, parts: list[tuple[Item, Number]]) -> str | None:
+        """Where the old system had set the line's units aside. None leaves it to be routed."""
+        allowed = [line.location] if line.location else self._locations
+        stocked = [at for at in allowed if all(at in item.locations for item, _ in parts)]
+        if not stocked:
+            elsewhere = ", ".join(map(quoted, parts[0][0].locations[:3])) or "no location"
+            cause = "an item is not stocked at the order's location; name one with --location"
+            raise Unusable(f"{quoted(line.item_id)}, which is at {elsewhere}", cause)
+        for at in stocked:
+            if all(self._still_committed((item.item_id, at)) >= units for item, units in parts):
+                return at
+        return stocked[0] if self._options.deducted else line.location
 
-    def _deducted_units(self) -> dict[Place, Number]:
-        """What `committed` lacks for these orders. So what an interrupted run put there is not doubled."""
-        needs: dict[Place, Number] = defaultdict(int)
-        for place, units in (need for each in self._planned for need in each.needs):
-            needs[place] += units
-        levels = read_levels(self._client, {item_id for item_id, _ in needs}, self._progress)
-        lacking = {place: units - levels[place].pools.get(COMMITTED, 0) for place, units in needs.items()}
-        empty = (place for place in needs if not levels[place].on_hand)
-        self.preview.to_check += [Remark(None, " @ ".join(place), _MAY_BE_OVERSOLD) for place in empty]
-        return {place: units for place, units in lacking.items() if units > 0}
+    def _still_committed(self, place: Place) -> Number:
+        return self._levels[place].pools.get(COMMITTED, 0) - self._needs.get(place, 0)
+
+    def _put_back(self) -> None:
+        """Add only what `committed` lacks, so that what an interrupted run put there is not doubled."""
+        lines = (
+            {"itemId": place[0], "location": place[1], "delta": -units, "pool": COMMITTED}
+            for place in self._needs
+            if (units := self._still_committed(place)) < 0
+        )
+        for batch in batches(lines, MAX_STOCK_LINES):
+            self._client.send(wire.command(commands.Adjust, lines=batch, reason=self._options.reason))
