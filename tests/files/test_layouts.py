@@ -196,6 +196,14 @@ def test_a_wide_files_locations_may_be_anywhere_and_a_column_of_notes_is_none():
     assert figures(text) == ({"PEG@York": 3, "PEG@Hull": 4}, [])
 
 
+@pytest.mark.parametrize(
+    "header", ["sku,qty,title,materials", "sku,count,asin", "sku,qty,id,reference", "sku,qty,custom label"]
+)
+def test_a_plain_file_stays_plain_beside_another_systems_headings(header):
+    file = read(f"{header}\nPEG,3,x\n")
+    assert (list(file.entries), file.is_net) == ([("PEG", "default")], False)
+
+
 def test_what_is_available_is_net_and_has_no_pools():
     file = read("sku,Committed,Available,On hand\nPEG,2,3,5\n", quantity_column="Available")
     assert (file.is_net, file.entries["PEG", "default"].pools) == (True, None)

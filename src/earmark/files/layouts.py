@@ -90,9 +90,9 @@ class OrdersLayout(Layout):
 
 _HANDLE = "handle|url handle"
 _SHOPIFY_IDS = f"{_HANDLE}|option1 value|option2 value|option3 value"
-_SHOPIFY_ON_HAND = "on hand|on hand (current)||on hand (new)"
 _WOO_STOCK = "stock|bestand|lager|inventario|magazzino|voorraad|estoque"
 _ETSY_SKU = "sku|bestandseinheit|référence|referencia|artikelnummer"
+_ETSY_QUANTITY = "quantity|stückzahl|quantité|cantidad|quantità|aantal|hoeveelheid"
 _EBAY_SKU = "custom label (sku)|custom label|bestandseinheit (sku)|bestandseinheit"
 _AMAZON_SKU = "seller-sku|händler-sku"
 _PRESTASHOP_SKU = "reference|référence|referencia|riferimento"
@@ -105,10 +105,7 @@ STOCK_LAYOUTS = (
         without_quantity="These are orders. Record them with `earmark orders import`.",
     ),
     StockLayout(
-        "Shopify inventory",
-        (_HANDLE, _SHOPIFY_ON_HAND),
-        quantity=_SHOPIFY_ON_HAND,
-        id_parts=_SHOPIFY_IDS,
+        "Shopify inventory", (_HANDLE, "on hand|on hand (current)|on hand (new)"), id_parts=_SHOPIFY_IDS
     ),
     StockLayout(
         "Shopify available",
@@ -123,7 +120,8 @@ STOCK_LAYOUTS = (
         (_HANDLE, "coo"),
         unless="location",
         quantity="",
-        locations_besides=f"{_SHOPIFY_IDS}|title|sku|barcode|hs code|coo|bin name|price|cost|total",
+        locations_besides=f"{_SHOPIFY_IDS}|option1 name|option2 name|option3 name|title|sku|barcode|hs code|coo"
+        "|bin name|price|cost|total",
         is_net=True,
         pools={},
         id_parts=_SHOPIFY_IDS,
@@ -140,7 +138,7 @@ STOCK_LAYOUTS = (
     ),
     StockLayout(
         "Loyverse",
-        ("handle", "track stock"),
+        ("handle", "track stock", "in stock [{}]|in stock"),
         quantity="in stock [{}]||in stock",
         decimal_mark=".",
         skipped=(When("track stock", _NO, _UNTRACKED),),
@@ -160,7 +158,8 @@ STOCK_LAYOUTS = (
         "WooCommerce",
         ("in stock?|vorrätig?|en stock ?|¿en inventario?|¿existencias?|op voorraad?|em estoque?", _WOO_STOCK),
         sku=f"artikelnummer|ugs|cod|{_SKU}",
-        quantity=_WOO_STOCK,
+        quantity=f"{_WOO_STOCK}|{_QUANTITY}",
+        is_net=True,
         blank=_UNTRACKED,
         low_stock_at="low stock amount|menge für geringen bestand|geringe lagermenge|montant de stock faible"
         "|cantidad de bajo inventario|quantità in magazzino bassa|lage voorraad|quantidade baixa de estoque",
@@ -173,10 +172,11 @@ STOCK_LAYOUTS = (
             "title|titel|titre|título|titolo",
             "variation 1 values|variationswert 1|materials|materialien"
             "|matériaux|materiales|materiali|materialen",
+            _ETSY_QUANTITY,
         ),
         unless=_LOCATION,
         sku=_ETSY_SKU,
-        quantity="quantity|stückzahl|quantité|cantidad|quantità|aantal|hoeveelheid",
+        quantity=_ETSY_QUANTITY,
         is_net=True,
         unusable=(When(_ETSY_SKU, ".*,.*", "one total for several SKUs; count each of them"),),
         id_parts="title|titel|titre|título|titolo",
@@ -211,6 +211,7 @@ STOCK_LAYOUTS = (
     StockLayout(
         "eBay",
         (_EBAY_SKU,),
+        unless="sku",
         sku=_EBAY_SKU,
         quantity="available quantity|quantity available|verfügbare menge||quantity",
         location="",
@@ -227,8 +228,8 @@ STOCK_LAYOUTS = (
     ),
     StockLayout(
         "Amazon listings",
-        (f"{_AMAZON_SKU}|asin",),
-        unless=f"{_LOCATION}|on hand|stock|qty",
+        (f"{_AMAZON_SKU}|asin", f"{_AMAZON_SKU}|sku", "quantity|menge"),
+        unless=_LOCATION,
         sku=f"{_AMAZON_SKU}|sku",
         quantity="quantity|menge",
         is_net=True,

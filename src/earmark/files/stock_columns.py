@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, field
 
-from earmark.files.cells import loosely, unmarked
+from earmark.files.cells import loosely
 from earmark.files.columns import Columns, Test, known_as
 from earmark.files.layouts import AVAILABLE, STOCK_LAYOUTS
 from earmark.files.remarks import BadFile, NeedsOptions, quoted
 from earmark.files.table import Headings, Reading, Table
+from earmark_service.api.fields import clean_name
 
 RULES = {"safety_stock": "safety stock", "low_stock_at": "low-stock line", "barcode": "barcode"}
 """The rules that a file can set, and what messages call them."""
@@ -33,6 +34,13 @@ def roles(reading: Reading) -> list[Headings]:
         known_as((layout.quantity for layout in STOCK_LAYOUTS), [reading.quantity_column]),
         known_as((layout.location for layout in STOCK_LAYOUTS), [reading.location_column]),
     ]
+
+
+def _pool_name(text: str) -> str:
+    try:
+        return clean_name(text, "pool")
+    except ValueError as error:
+        raise BadFile(f"The heading {quoted(f'pool:{text}')} names no pool: {error}.") from None
 
 
 class StockColumns(Columns):
@@ -66,7 +74,7 @@ class StockColumns(Columns):
         }
         """Another system's pools. `pools` are Earmark's own, as an export writes them."""
         named = ((_POOL.fullmatch(heading), position) for position, heading in enumerate(table.header))
-        self.pools = {unmarked(name[1]): self.slot(position) for name, position in named if name}
+        self.pools = {_pool_name(name[1]): self.slot(position) for name, position in named if name}
 
     def figure_slots(self) -> set[int]:
         slots = {*self.states.values(), *self.pools.values()}
@@ -85,7 +93,11 @@ class StockColumns(Columns):
         if not (others := self.matching(self.kind.locations_besides)):
             return self.located(self.kind.quantity)
         columns = ((name, at) for at, name in enumerate(self.table.header) if name and at not in others)
-        return {name: at for name, at in columns if any(map(_STOCKED.fullmatch, self.values(at)))}
+        return {name: at for name, at in columns if not self._is_text(at)}
+
+    def _is_text(self, position: int) -> bool:
+        values = self.values(position)
+        return bool(values) and not any(map(_STOCKED.fullmatch, values))
 
     def _shelf(self, location: str | None, quantity: int, *, is_chosen: bool = False) -> Shelf:
         layout = self.kind
