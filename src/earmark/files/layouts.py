@@ -120,8 +120,8 @@ STOCK_LAYOUTS = (
         (_HANDLE, "coo"),
         unless="location",
         quantity="",
-        locations_besides=f"{_SHOPIFY_IDS}|option1 name|option2 name|option3 name|title|sku|barcode|hs code|coo"
-        "|bin name|price|cost|total",
+        locations_besides=f"{_SHOPIFY_IDS}|option1 name|option2 name|option3 name|title|sku"
+        "|barcode|hs code|coo|bin name|price|cost|total",
         is_net=True,
         pools={},
         id_parts=_SHOPIFY_IDS,
