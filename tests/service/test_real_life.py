@@ -52,6 +52,18 @@ def test_no_rule_refuses_a_recorded_order_and_no_limit_is_lifted(shop):
     assert faulted(shop.reserve("no", {"MUG": 1}, customerId="c")) == ("limit_exceeded", [("MUG", 1, -3)])
 
 
+@pytest.mark.parametrize("rule", [{"limitPerCustomer": 9}, {"limitGroup": "mugs"}])
+def test_a_tally_that_no_limit_checks_still_counts_after_a_basket_in_steps(shop, monkeypatch, rule):
+    monkeypatch.setattr("earmark_service.engine.sizes.MAX_ACTIONS", 6)
+    basket = dict.fromkeys(["MUG", *"ABCDE"], 1)
+    shop.count(basket | {"MUG": 9})
+    configure(shop, "MUG", **rule)
+    assert shop.reserve("large", basket, customerId="c").status == 201
+    assert record(shop, "r", {"MUG": 1}, customerId="c").status == 201
+    configure(shop, "MUG", limitPerCustomer=2)
+    assert shop.reserve("no", {"MUG": 1}, customerId="c").code == "limit_exceeded"
+
+
 @pytest.mark.parametrize("routing", ["fewest", "ranked"])
 def test_what_a_recorded_order_lacks_waits_at_the_first_source_that_stocks_it(shop, routing):
     shop.count({("MUG", "north"): 1, ("MUG", "south"): 2})

@@ -22,8 +22,8 @@ from earmark_service.domain.plan import (
     Tally,
     Write,
 )
-from earmark_service.engine.reading import Reading
-from earmark_service.engine.retries import Unfinished
+from earmark_service.engine.reading import Reading, Wanted
+from earmark_service.engine.retries import Depth, Unfinished
 from earmark_service.store import claim_rows, work_rows
 from earmark_service.store.dynamo import Dynamo, RowId
 from earmark_service.store.key_rows import KeyRow
@@ -66,6 +66,8 @@ def replacing(db: Dynamo, writes: Iterable[Write], reading: Reading, own: str, m
 def clearing(db: Dynamo, writes: Sequence[Write], reading: Reading, own: str) -> Markings:
     """Markings for those of the writes that depend on an exact figure."""
     exact = [write for write in writes if _needs_final_figures(write)]
+    if reading.depth is not Depth.GUESS:  # no decision reads a tally that has no limit, but it may be marked
+        reading.fetch(Wanted(claim_ids=[row_of(write)[1] for write in exact if type(write) is not Move]))
     return replacing(db, exact, reading, own, None) if exact else {}
 
 
