@@ -9,6 +9,7 @@ from earmark_service.api.batching import batches
 from earmark_service.api.fields import MAX_STOCK_LINES
 from tests.infrastructure.synthesis import synthesize, uses_cdk
 from tests.service.conftest import shop
+from tests.service.scenes import expect, preorder
 
 __all__ = ["shop"]
 
@@ -30,13 +31,9 @@ def workers(service):
     return [it["ScalingConfig"]["MaximumConcurrency"] for it in mappings if "StartingPosition" not in it]
 
 
-def order_write_units(shop, line_count):
-    """By table or index, as the emulator bills them, with each stream's records in a batch of their own."""
-    items = [f"SKU-{number:05}-BLUE-XL" for number in range(line_count)]
-    for some in batches(items, MAX_STOCK_LINES):
-        shop.count(dict.fromkeys(some, 10))
-    shop.drain()
-    units, order = Counter(), str(uuid4())
+def metered(shop):
+    """The write units from now on, by table or index, as the emulator bills them."""
+    units = Counter()
 
     def meter(operation, request, send):
         if not operation.endswith(("write_items", "write_item", "put_item", "update_item", "delete_item")):
@@ -53,6 +50,16 @@ def order_write_units(shop, line_count):
         return reply
 
     shop.intercept = meter
+    return units
+
+
+def order_write_units(shop, line_count):
+    """Each stream's records come in a batch of their own."""
+    items = [f"SKU-{number:05}-BLUE-XL" for number in range(line_count)]
+    for some in batches(items, MAX_STOCK_LINES):
+        shop.count(dict.fromkeys(some, 10))
+    shop.drain()
+    units, order = metered(shop), str(uuid4())
     shop.reserve(order, dict.fromkeys(items, 2), customerId=str(uuid4()))
     shop.act(order, "confirm")
     assert shop.act(order, "fulfill").body["status"] == "fulfilled"
@@ -73,6 +80,16 @@ def test_warming_covers_what_orders_cost_and_is_not_lavish(shop, lines):
     assert {"Cart", "Items", "Ledger", "Cart/due"} <= measured.keys()
     assert {name: units for name, units in measured.items() if rate * units > warm.get(name, 0)} == {}
     assert sum(warm.values()) < 2 * rate * measured.total()
+
+
+def test_warming_covers_what_a_drop_of_pre_orders_writes_to_the_queue(shop):
+    from earmark_cdk.capacity import Peak, warm_write_units
+
+    basket, rate = {f"SKU-{number:05}-BLUE-XL": 2 for number in range(15)}, 10_000
+    expect(shop, "po", basket)
+    units = metered(shop)
+    assert preorder(shop, str(uuid4()), basket).status == 201
+    assert 0 < rate * units["Queue"] <= warm_write_units(Peak(orders_per_second=rate, lines=15))["Queue"]
 
 
 def test_without_a_peak_no_table_is_warmed_and_jobs_cannot_crowd_out_the_checkout(data, service):

@@ -234,8 +234,10 @@ def test_a_preorder_drop_spreads_and_sells_exactly_what_is_due(shop):
     assert sum(change.get("waiting", 0) for change in changes) == level(shop, "MUG")["waiting"] == 30
 
 
-def test_a_drop_sells_and_spreads_on_a_level_that_a_large_delivery_has_marked(shop):
-    expect(shop, "po", {"MUG": 40} | {f"I{number}": 1 for number in range(100)})
+def test_a_drop_sells_and_spreads_on_a_level_that_a_large_basket_has_marked(shop):
+    basket = dict.fromkeys(["MUG", *(f"I{number}" for number in range(100))], 1)
+    expect(shop, "po", basket | {"MUG": 40})
+    assert preorder(shop, "large", basket).status == 201
     inject(shop, [conflict, conflict])
     assert preorder(shop, "r0", {"MUG": 1}).status == 201
     heat(shop, "MUG", "r1", arrivingBy="2040-01-01T00:00:00Z")

@@ -26,6 +26,8 @@ from earmark_service.api.fields import Place
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.schema import CLAIMS
 
+_ABOUT_A_QUEUE = ("reserved", "available", "pool", "waiting", "queue")
+
 
 def audit(
     db: Dynamo, *, wait_seconds: float = WAIT_SECONDS, progress: Progress = lambda rows: None
@@ -53,7 +55,7 @@ def audit(
     drifts += incoming_drifts(reader, window)
     drifts += entry_drifts(reader, window.holdings, read_entries(reader))
     # Where a level or its queue is wrong, there is no telling what the shelf covers.
-    unsound = {drift.place for drift in drifts if drift.kind != "ledger"} | first.stalled
+    unsound = {drift.place for drift in drifts if drift.kind in _ABOUT_A_QUEUE} | first.stalled
     covered = [place for place, pin in window.pins.items() if pin and pin.for_the_queue]
     drifts += unserved_drifts(reader, set(covered) - unsound, wait_seconds)
     drifts += reader.unreadable.values()
