@@ -1,7 +1,8 @@
 """How much one DynamoDB transaction can hold: 100 actions, 400 KB a row, 4 MB in all.
 
 The last needs no check of its own. At most three rows are large (a reservation, its key and its work),
-a level's row is under 4 KB, and the 49 item rows that fit beside their levels are under 50 KB each.
+a level's row is under 20 KB with its pools and deliveries, and the 49 item rows that fit beside their new
+levels, which are small, are under 50 KB each.
 """
 
 from collections.abc import Iterable, Sequence
