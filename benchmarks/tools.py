@@ -89,13 +89,13 @@ def _large_files() -> Table:
                 with path.open("w") as file:
                     file.write(header)
                     file.writelines(row.format(n=n, units=n % 500) for n in range(rows))
-                figures.append("{:,.0f} ({:,.0f})".format(*_checked(path, serve.outputs)))
+                figures.append("{:,.0f} ({:,.0f})".format(*cost_of_a_dry_run(path, serve.outputs)))
             table.add_row(label, *figures)
     return table
 
 
-def _checked(path: Path, outputs: Path) -> tuple[float, float]:
-    """A child's peak memory starts at its parent's, so it is started and measured by a small process."""
+def cost_of_a_dry_run(path: Path, outputs: Path) -> tuple[float, float]:
+    """CPU ms and peak MB. A child's peak starts at its parent's, so a small process starts this one."""
     command = [sys.executable, "-m", "earmark", "stock", "import", str(path), "--dry-run"]
     done = subprocess.run(
         [sys.executable, "-c", _MEASURE, *command, "--outputs-file", str(outputs)],

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from benchmarks.tools import cost_of_a_dry_run
 from earmark import Client
 from earmark.files.importing import Options, StockImport
 from earmark_service.api.problems import UpgradeNeeded
@@ -66,6 +67,12 @@ def test_a_large_file_of_new_items_is_checked_against_items_with_no_levels(
     result = earmark("stock", "import", path, "--dry-run", code=6)
     assert "untracked" in result.stderr and "the first 1,000 changes" in result.stderr
     assert "2,001 to count" in result.stdout
+
+
+def test_100_000_rows_are_checked_in_5_seconds_of_cpu_and_200_mb(earmark, saved, tmp_path):
+    path = saved("sku,location,qty\n" + "".join(f"PEG-{n},york,{n}\n" for n in range(100_000)))
+    milliseconds, megabytes = cost_of_a_dry_run(path, tmp_path / "outputs.json")
+    assert milliseconds < 5000 and megabytes < 200
 
 
 def test_a_program_previews_bytes_and_then_applies_them(front, on_hand):
