@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from earmark.files.figures import Typed
 from earmark.files.remarks import BadFile, quoted
 
-MAX_UNPACKED_BYTES = 100_000_000  # a sheet is held whole, and takes about twice its unpacked size
+MAX_UNPACKED_BYTES = 100_000_000  # a sheet is held whole, and takes about three times its unpacked size
 
 
 def read_sheets(file: BinaryIO, wanted: str | None) -> Iterator[tuple[str, Iterator[list[str]]]]:
