@@ -186,6 +186,8 @@ class Smoke:
         for order in first, second:
             assert self.reserve(order, {vase: 1}, arriving_by=due).lines[0].waiting == 1
             time.sleep(1)  # the queue's order is exact only to within a second
+        eventually(lambda: [each.waiting for each in shop.holders(vase)] == [1, 1])
+        eventually(lambda: delivery in [each.id for each in shop.deliveries(status="open")])
         shop.receive_delivery(delivery, {vase: 1})
         with pytest.raises(InsufficientStock):
             shop.fulfill(second)
@@ -229,6 +231,8 @@ class Smoke:
         sent = self.shop.send(commands.Adjust(lines=[commands.AdjustLine(self.item, self.depot, delta=1)]))
         [effect] = eventually(lambda: self.shop.transaction(sent.transaction_id)).effects
         assert effect.after.on_hand == 9
+        assert [each.transaction_id for each in self.shop.transactions(key=sent.key)] == [sent.transaction_id]
+        assert self.shop.read(queries.GetChanges(limit=1)).more
         eventually(
             lambda: sum(entry.change.available for entry in self.shop.ledger(self.item, self.depot)) == 9
         )
