@@ -1,17 +1,18 @@
 """The audit and its repairs, on pools, deliveries and queues."""
 
 from functools import partial
-from itertools import product
+from itertools import product, repeat
 
 import pytest
 
 from earmark.audit import WAIT_SECONDS, audit, repair
 from earmark_service.admin import Reader, records
+from earmark_service.store.queue_rows import SHARDS
 from tests.operations.test_audit import entries, found, lose, seconds_to_audit
 from tests.operations.test_repair import backup, repair_from, send
 from tests.operations.traffic import BUSY, DUE, ITEMS, PreOrders, expect, receive, stock_up
 from tests.support.by_hand import delete, edit, empty, put, restore, row
-from tests.support.faults import after, dies_at, heat, inject
+from tests.support.faults import Killed, after, dies_at, heat, inject
 from tests.support.shop import lines
 
 MUG, AT_MUG = "MUG#default", "MUG @ default"
@@ -186,21 +187,46 @@ def test_lines_whose_job_was_lost_are_named_after_the_wait_and_then_served(shop,
     assert (repaired(shop), waiting(shop)) == ([], [0, 1])
 
 
-def test_a_queue_that_is_served_during_the_wait_is_no_drift(shop, queue):
+@pytest.mark.parametrize("still_covered", [False, True])
+def test_a_queue_that_moves_during_the_wait_is_no_drift(shop, queue, still_covered):
+    def move(api):
+        shop.post("/reservations/a/release", api=api) if still_covered else shop.run_due_jobs()
+
     receive(shop, "po", {"MUG": 3})
     shop.drain()
-    inject(shop, [None] * 8 + [after(shop, lambda api: shop.run_due_jobs())], "query")
-    assert (found(shop), waiting(shop)) == ([], [0, 1])
+    inject(shop, [None] * SHARDS + [after(shop, move)], "query")
+    assert (found(shop), waiting(shop)) == ([], [0, 2 if still_covered else 1])
 
 
-@pytest.mark.parametrize("scans", range(1, 6))
-def test_lines_that_become_ready_between_the_scans_are_no_drift_however_late_their_entries(
-    shop, queue, scans
-):
-    receive(shop, "po", {"MUG": 3})
+def test_lines_that_become_ready_after_each_scan_are_no_drift_however_late_their_entries(shop, queue):
+    def serve_a_unit(operation, request, call):
+        reply = call()
+        if operation == "scan" and request["TableName"].startswith("Cart"):
+            inject(shop, [])
+            receive(shop, "po", {"MUG": 1})
+            shop.drain()
+            shop.run_due_jobs()
+            shop.intercept = serve_a_unit
+        return reply
+
+    shop.intercept = serve_a_unit
+    assert found(shop) == []
+    assert waiting(shop)[0] < 2
+
+
+def test_a_pre_order_that_is_stuck_with_some_of_its_places_is_named_and_they_are_not(shop, small_steps):
+    expect(shop, "po", dict.fromkeys(ITEMS, 2))
+
+    def die_once_queued(request, call):
+        if shop.rows("Queue"):
+            raise Killed
+        return call()
+
+    inject(shop, repeat(die_once_queued))
+    with pytest.raises(Killed):
+        shop.reserve("large", dict.fromkeys(ITEMS, 1), arrivingBy=DUE)
     shop.drain()
-    inject(shop, [None] * scans + [after(shop, lambda api: shop.run_due_jobs())], "scan")
-    assert (found(shop), waiting(shop)) == ([], [0, 1])
+    assert found(shop) == [("incomplete", "reservation large")]
 
 
 def test_a_spread_level_that_sells_waiting_units_is_checked_with_its_shares(shop):
