@@ -23,8 +23,9 @@ _MARKER = "DeliveryRevised"
 
 
 class Timing(NamedTuple):
-    """Seconds from sending the receipt until an event has come through the bus."""
+    """In seconds. `first` and `last` are from sending the receipt until an event has come through the bus."""
 
+    ordering: float
     first: float
     last: float
 
@@ -51,8 +52,10 @@ def check(stack, orders, receipt):
             return (event.detail.reservation_id or "").startswith(item)
 
         shop.expect_delivery(item, {item: orders}, expected_at=due)
+        began = time.monotonic()
         for id in ids:
             assert shop.reserve(id, {item: 1}, customer_id=item, arriving_by=due).lines[0].waiting == 1
+        ordering = time.monotonic() - began
         assert list(events_so_far(1)) == []
 
         began, events, seconds = time.monotonic(), [], []
@@ -73,7 +76,7 @@ def check(stack, orders, receipt):
 
     told = Counter((event.detail_type, event.detail.reservation_id) for event in events)
     assert told == {(READY, id): 1 for id in ids[:receipt]}
-    return Timing(seconds[0], seconds[-1])
+    return Timing(ordering, seconds[0], seconds[-1])
 
 
 if __name__ == "__main__":
@@ -81,4 +84,5 @@ if __name__ == "__main__":
         timing = check(private, ORDERS, RECEIPT)
         assert audit(dynamo_for(private)).drifts == []
     print(f"Exactly the oldest {RECEIPT:,} of {ORDERS:,} orders are ready, each with one event.")
+    print(f"Placing the orders one after another took {timing.ordering:.1f} s.")
     print(f"The first event came {timing.first:.1f} s after the receipt, and the last {timing.last:.1f} s.")
