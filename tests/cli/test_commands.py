@@ -72,9 +72,8 @@ def test_an_order_goes_from_basket_to_return(earmark, name):
         [name, "default", "7", "0", "7"],
     )
     assert values(earmark("stock show NAME --location leeds --json"))[0]["onHand"] == 6
-    assert rows(earmark("reservations --item NAME --status fulfilled"))[1:] == [
-        [name, "fulfilled", name, "1", "5"]
-    ]
+    [listed] = rows(earmark("reservations --item NAME --status fulfilled"))[1:]
+    assert listed[:5] == [name, "fulfilled", name, "1", "5"]
 
 
 def test_stock_and_rules_are_kept(earmark, name):
@@ -225,12 +224,8 @@ def test_a_job_reaches_the_ledger_and_its_reason_cannot_command_the_terminal(ser
         event = next(x.detail for x in feed if x.detail.idempotency_key == queued["idempotencyKey"])
 
     escaped = r"a\u001b[2J\u009b\u000ab"
-    assert rows(earmark("ledger NAME"))[1][1:] == [
-        "count",
-        *["+3", "=", "3"] * 2,
-        event.transaction_id,
-        escaped,
-    ]
+    *entry, _caller, reason = rows(earmark("ledger NAME"))[1][1:]
+    assert (entry, reason) == (["count", *["+3", "=", "3"] * 2, event.transaction_id], escaped)
     assert f"Reason: {escaped}\n" in earmark(f"transaction {event.transaction_id}").stdout
     as_json = earmark("ledger NAME --json")
     assert as_json.stdout.isascii()

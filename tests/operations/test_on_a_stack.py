@@ -171,3 +171,22 @@ def test_a_stage_of_the_first_release_can_be_called_but_must_be_deployed_before_
         assert list(client.stock(["never-counted"])) == []
     with pytest.raises(UpgradeNeeded, match="no Queue table"):
         dynamo_for(older)
+
+
+def test_dead_letters_are_listed_and_discarded_by_id_or_all(stack, earmark):
+    by_group = dead_letters(stack)
+    cause = {"cause": {"DataType": "String", "StringValue": "key_reused"}}
+    job = '{"type": "confirm", "idempotencyKey": "pay-1"}'
+    sent = stack.aws("sqs").send_message(
+        QueueUrl=stack.dead_letter_queue_url, MessageBody=job, MessageAttributes=cause
+    )
+    listed = earmark("dead-letters", "list")
+    assert listed.stdout.splitlines()[-1].split()[2:] == ["confirm", "pay-1", "key_reused"]
+    unseen = 13 - len(listed.stdout.splitlines()[1:])
+    assert (f"About {unseen} more" in listed.stderr) == (unseen > 0)
+
+    some = earmark("dead-letters", "discard", sent["MessageId"], "nothing")
+    assert (some.exit_code, some.stdout) == (1, f"Discarded {sent['MessageId']}: {job}\n")
+    assert "nothing" in some.stderr
+    assert len(earmark("dead-letters", "discard", "--all").stdout.splitlines()) == 12
+    assert by_group() == {}

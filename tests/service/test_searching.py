@@ -21,6 +21,7 @@ from tests.service.scenes import (
     settle,
 )
 from tests.support.faults import heat
+from tests.support.growing import GrowingShop
 from tests.support.payloads import context, sqs_message
 from tests.support.shop import lines
 
@@ -252,3 +253,13 @@ def test_a_cursor_is_only_for_the_filters_that_it_came_from(shop):
         ("/items", {"prefix": "a"}),
     ):
         assert "start again" in shop.get(path, cursor=cursor, **query).body["detail"]
+
+
+def test_a_page_costs_the_same_in_a_shop_of_four_times_the_size():
+    shop = GrowingShop(limit=3)
+    shop.grow_to(400)
+    small = shop.costs()
+    shop.grow_to(1600)
+    assert shop.costs() == small
+    assert all(found for found, _, _ in small.values())
+    shop.close()

@@ -11,6 +11,8 @@ import httpx
 import pytest
 
 from earmark.local.emulator import emulator
+from tests.support.mirror import Mirror, by_place
+from tests.support.shop import Reply
 from tests.upgrade.commands import act, adjust, change, configure, count, lines, post, reserve
 from tests.upgrade.old_trade import ORDERED_JOBS, PARTS, SHIPPED, WHOLE, key_row, records_seen, trade
 from tests.upgrade.stage import PATIENCE_SECONDS, Stage, eventually
@@ -81,7 +83,7 @@ def settled(stage, swept):
 def upgraded(stage):
     """`earmark upgrade` has run. Gives the new features' answers from just before."""
     stage.send("hull", post("/stock/counts", lines=lines({"HAT": 1}, "onHand", location="hull")))
-    early = stage.get("/locations"), stage.send("too-early", WEB, None).body
+    early = stage.get("/locations"), stage.send("too-early", WEB, None).body, stage.get("/stock/changes")
     done = stage.earmark("upgrade")
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"Levels: {len(stage.listing('levels', '/stock'))}. Items mended: 1." in done.stdout
@@ -222,7 +224,7 @@ def test_an_old_level_takes_a_pool_and_late_news_from_before_its_last_count(stag
 
 
 def test_until_the_upgrade_has_run_the_features_that_need_it_say_so(upgraded):
-    assert [answer["code"] for answer in upgraded] == ["upgrade_needed"] * 2
+    assert [answer["code"] for answer in upgraded] == ["upgrade_needed"] * 3
     assert all("earmark upgrade" in answer["detail"] for answer in upgraded)
 
 
@@ -308,6 +310,36 @@ def test_old_events_can_still_be_read_back(stage, handover):
     for transaction_id in handover.published:
         old = {name: value for name, value in stage.events()[transaction_id].items() if name != "name"}
         assert cut_to(old, stage.get(f"/transactions/{transaction_id}")) == old
+
+
+def test_the_old_rows_can_be_searched_and_followed(stage, handover, upgraded, settled):
+    def found(name, path, **query):
+        pages = [stage.get(path, limit=500, **query)]
+        while pages[-1]["cursor"]:
+            pages.append(stage.get(path, limit=500, cursor=pages[-1]["cursor"], **query))
+        return [each for page in pages for each in page[name]]
+
+    def check():
+        levels = by_place(found("levels", "/stock", consistent="true"))
+        assert (
+            Mirror(lambda path, **query: Reply(200, stage.get(path, **query), {}), 500).catch_up() == levels
+        )
+        out = {place: level for place, level in levels.items() if level["available"] <= 0}
+        assert by_place(found("levels", "/stock", state="out")) == out != {}
+        assert by_place(found("levels", "/stock", prefix="crè")).keys() == {("Crème #1", "default")}
+        assert {each["itemId"] for each in found("items", "/items")} >= {item for item, _ in levels}
+        orders = sorted(found("reservations", "/reservations"), key=lambda each: each["createdAt"])
+        for status in "held", "confirmed":
+            listed = found("reservations", "/reservations", status=status)
+            assert listed == [each for each in orders if each["status"] == status] != []
+        for item in "HOT", "RARE", "OWED":
+            held = sum(each["reserved"] for each in found("holders", "/holders", itemId=item))
+            assert held == levels[item, "default"]["reserved"] > 0
+
+    eventually(check)
+    assert {each["transactionId"] for each in found("transactions", "/transactions")} >= {*handover.published}
+    [paid] = found("transactions", "/transactions", key="paid")
+    assert paid["transactionId"] == transaction_of(handover, "paid")
 
 
 def test_each_function_ran_the_first_release_and_then_this_checkout(stage, handover, releases, settled):

@@ -5,6 +5,7 @@ They run on the operator's machine, and no function imports them. Other packages
 
 from earmark_service.admin.checks import audit
 from earmark_service.admin.export import records
+from earmark_service.admin.past import levels_at
 from earmark_service.admin.reader import Reader, connect
 from earmark_service.admin.repairs import repair
 from earmark_service.admin.report import WAIT_SECONDS, Drift, Report
@@ -22,6 +23,7 @@ __all__ = [
     "audit",
     "connect",
     "finish_commands",
+    "levels_at",
     "records",
     "repair",
     "upgrade",

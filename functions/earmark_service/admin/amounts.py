@@ -39,6 +39,9 @@ class Amounts(NamedTuple):
         left = {name: plain(units) for name, units in sorted(pools.items()) if units}
         return Amounts(plain(on_hand), plain(reserved), plain(available), plain(incoming), left)
 
+    def plus(self, other: "Amounts") -> "Amounts":
+        return self.less([Amounts().less([other])])
+
     def figures(self) -> Figures:
         return Figures(self.on_hand, self.reserved, self.available, dict(self.pools), incoming=self.incoming)
 

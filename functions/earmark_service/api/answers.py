@@ -1,13 +1,13 @@
 """What commands and reads answer with."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import field
 
 from earmark_service.api.fields import Output, Routing, always_sent
 from earmark_service.api.numbers import Number
-from earmark_service.api.rules import ItemRules, Rules, RulesOrNull
+from earmark_service.api.rules import ItemRules, RuleChanges, Rules, RulesOrNull
 
 Status = Literal["held", "confirmed", "fulfilled", "released", "expired", "cancelled"]
 
@@ -193,8 +193,8 @@ class LedgerEntry(Output, omit_defaults=True):
     delivery_id: str | None = None
     location: str | None = None
     """Only in the ledger of an item everywhere."""
-    rules: dict[str, Any] | None = None
-    """Each of the level's rules that the change set, with its new value. A rule that it cleared is null."""
+    rules: RuleChanges | None = None
+    """Only those of the level's rules that changed, with their new values."""
 
 
 class Holder(Output):

@@ -93,6 +93,7 @@ def with_rule_changes(base: type[Input]) -> type[Input]:
 if TYPE_CHECKING:
     ItemRules = Rules
     RulesOrNull = Rules
+    RuleChanges = Rules
 else:
     ItemRules = defstruct(
         "ItemRules",
@@ -105,4 +106,7 @@ else:
         [(rule.name, rule.type if rule.of_item else rule.type | None, rule.default) for rule in RULES],
         bases=(Output,),
         kw_only=True,
+    )
+    RuleChanges = defstruct(
+        "RuleChanges", [(rule.name, rule.type | UnsetType, UNSET) for rule in RULES], bases=(Output,)
     )

@@ -2,6 +2,7 @@
 
 from earmark_service.api import events
 from earmark_service.api.numbers import Number
+from earmark_service.api.rules import RULES, RuleChanges, Rules
 from earmark_service.domain.levels import Level
 from earmark_service.store.assembly_rows import LevelChange, More
 from earmark_service.store.level_rows import LevelRow, StoredLevel, place_of
@@ -29,6 +30,11 @@ def change_between(before: LevelRow, after: LevelRow, record: tuple[int, str], m
         change.after = now.on_hand, now.reserved, now.available
         change.more_after = _more(dict(now.pools), now.waiting, now.expected.incoming)
     return change
+
+
+def rules_set(before: Rules, after: Rules) -> RuleChanges | None:
+    names = [rule.name for rule in RULES if getattr(before, rule.name) != getattr(after, rule.name)]
+    return RuleChanges(**{name: getattr(after, name) for name in names}) if names else None
 
 
 def alerts(change: LevelChange, low_before: Number | None, *, is_new: bool) -> list[str]:

@@ -138,6 +138,9 @@ def _level(record: _StreamRecord) -> list[StampedRecord]:
     # Spreading, merging and marking have no stamp and change no figure, so they end here with no report.
     texts = [(row.rules, row.pools, row.expected) for row in (before, after)]
     is_news = any(change.change) or texts[0] != texts[1] or existed != exists
+    change.is_idle = not (is_news or merges)
+    if existed and exists and before.rules != after.rules:
+        change.rules = figures.rules_set(decode_rules(before.rules), decode_rules(after.rules))
     return _records(change, stamp if follows else None, is_news=is_news)
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from earmark_service.api import events
 from earmark_service.api.answers import Figures, LedgerEntry, StockReport
+from earmark_service.api.commands import Count
 from earmark_service.api.events import Effect, StockAlert, Transaction
 from earmark_service.api.fields import Place, to_time
 from earmark_service.api.numbers import to_json
@@ -37,8 +38,11 @@ def entries(command: Assembled, purge_at: int | None) -> Iterator[EntryRow]:
     version = (answer.reservation or answer).version if answer else None
     about = outcome.reservation_id, outcome.reason, outcome.caller
     for number, change in enumerate(command.changes):
+        if change.is_idle and outcome.type == Count.type:  # a nightly count would bury everything else
+            continue
         entry = LedgerEntry(transaction_id, outcome.type, to_time(change.at), *_figures(change), *about)
         entry.happened_at, entry.delivery_id = _happened_at(command), outcome.delivery_id
+        entry.rules = change.rules
         if outcome.type == events.EXTERNAL:
             order = entry_order(change.version, BY_HAND, change.in_place_of + change.stream_order)
         else:

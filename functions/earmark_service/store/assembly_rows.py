@@ -12,6 +12,7 @@ import msgspec
 
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
+from earmark_service.api.rules import RuleChanges
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.key_rows import KEPT_DAYS
 from earmark_service.store.schema import LEDGER, WAITING
@@ -77,6 +78,9 @@ class LevelChange(_Content, tag=1):
     """It leaves more of the shelf for lines that are still marked as waiting."""
     queued: Number = 0
     """The change to the level's sum of its waiting lines."""
+    rules: RuleChanges | None = None
+    is_idle: bool = False
+    """It left the level as it was."""
 
     @property
     def stream_order(self) -> str:

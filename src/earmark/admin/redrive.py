@@ -79,7 +79,7 @@ def redrive_jobs(stack: Stack, progress: Progress = lambda done: None, *, ordere
     """Move the jobs that were dead when this began. Any that fails again is newer than that, and stays."""
     queue = stack.ordered_jobs_queue_url if ordered else stack.jobs_queue_url
     dead = stack.ordered_dead_letter_queue_url if ordered else stack.dead_letter_queue_url
-    letters, sent, passed_over = _DeadLetters(stack.aws("sqs"), dead), 0, 0
+    letters, sent, passed_over = DeadLetters(stack.aws("sqs"), dead), 0, 0
     try:
         while passed_over <= sent + _MOST_NEWCOMERS and (messages := letters.receive()):
             for message in messages:
@@ -100,7 +100,7 @@ def _cause(message: dict[str, Any]) -> str:
     return str(cause.get("StringValue", "it failed after the redrive began"))
 
 
-class _DeadLetters:
+class DeadLetters:
     def __init__(self, sqs: Any, url: str) -> None:
         self.hidden: dict[str, dict[str, Any]] = {}
         """Received and not moved, by message id."""
@@ -136,6 +136,9 @@ class _DeadLetters:
             # By its content or its first id, SQS could take it for a repeat and swallow it.
             job["MessageDeduplicationId"] = f"redrive-{message['MessageId']}"
         self._sqs.send_message(**job)
+        self.delete(message)
+
+    def delete(self, message: dict[str, Any]) -> None:
         self._sqs.delete_message(QueueUrl=self._url, ReceiptHandle=message["ReceiptHandle"])
         del self.hidden[message["MessageId"]]
 

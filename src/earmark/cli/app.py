@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from earmark.cli import (
+    dead_letters,
     deliveries,
     entitlements,
     events,
@@ -15,6 +16,7 @@ from earmark.cli import (
     orders_import,
     reservations,
     rules,
+    searching,
     serving,
     showcase,
     stock_export,
@@ -31,6 +33,7 @@ app = typer.Typer(
 )
 stock = typer.Typer(help="Read and keep the stock.", no_args_is_help=True)
 orders = typer.Typer(help="Bring in orders that were taken elsewhere.", no_args_is_help=True)
+dead = typer.Typer(help="See and discard jobs that failed for good.", no_args_is_help=True)
 delivery = typer.Typer(help="Follow stock that is on its way.", no_args_is_help=True)
 orders = typer.Typer(help="Bring in orders that were taken elsewhere.", no_args_is_help=True)
 
@@ -62,6 +65,8 @@ app.command("return")(with_context(reservations.return_))
 app.command("record")(with_context(reservations.record))
 app.command("reservation")(with_context(reservations.reservation))
 app.command("reservations")(with_context(reservations.reservations))
+app.command("holders")(with_context(searching.holders))
+app.command("items")(with_context(searching.items))
 app.command("availability")(with_context(levels.availability))
 app.command("locations")(with_context(locations.locations))
 app.command("group")(with_context(locations.group))
@@ -70,6 +75,7 @@ app.command("grant")(with_context(entitlements.grant))
 app.command("revoke")(with_context(entitlements.revoke))
 app.command("ledger")(with_context(levels.ledger))
 app.command("transaction")(with_context(levels.transaction))
+app.command("transactions")(with_context(searching.transactions))
 app.command("events")(with_context(events.events))
 app.command("export")(with_context(export.export))
 app.command("replay")(with_context(showcase.replay))
@@ -78,6 +84,7 @@ app.command("redrive")(with_context(operations.redrive))
 app.command("upgrade")(with_context(operations.upgrade))
 
 stock.command("show")(with_context(levels.show))
+stock.command("watch")(with_context(searching.watch))
 stock.command("count")(with_context(levels.count))
 stock.command("adjust")(with_context(levels.adjust))
 stock.command("pool")(with_context(levels.pool))
@@ -88,6 +95,7 @@ stock.command("import")(with_context(stock_import.import_))
 stock.command("export")(with_context(stock_export.export))
 
 delivery.command("show")(with_context(deliveries.show))
+delivery.command("list")(with_context(searching.deliveries))
 delivery.command("expect")(with_context(deliveries.expect))
 delivery.command("revise")(with_context(deliveries.revise))
 delivery.command("receive")(with_context(deliveries.receive))
@@ -95,6 +103,10 @@ delivery.command("close")(with_context(deliveries.close))
 
 orders.command("import")(with_context(orders_import.import_))
 
+dead.command("list")(with_context(dead_letters.list_))
+dead.command("discard")(with_context(dead_letters.discard))
+
 app.add_typer(stock, name="stock")
 app.add_typer(orders, name="orders")
 app.add_typer(delivery, name="delivery")
+app.add_typer(dead, name="dead-letters")

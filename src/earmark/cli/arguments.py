@@ -1,12 +1,15 @@
 """Arguments that several commands take."""
 
 import re
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
+import msgspec
 import typer
 
 from earmark.client.arguments import as_lines
+from earmark_service.api.fields import Time
 from earmark_service.api.problems import InvalidRequest
 
 _UNSIGNED = r"[0-9]{1,18}(?:\.[0-9]{1,18})?"
@@ -35,6 +38,7 @@ IntoPool = Annotated[
     str | None, typer.Option(metavar="NAME", help="The pool that they go to, if not the shelf.")
 ]
 Reference = Annotated[str | None, typer.Option(metavar="TEXT", help="Your own name for it, such as #1001.")]
+Prefix = Annotated[str | None, typer.Option(metavar="TEXT", help="How item ids start, in any case.")]
 Limit = Annotated[int | None, typer.Option(min=0, metavar="N", help="Stop after this many.")]
 Sources = Annotated[
     list[str] | None,
@@ -48,6 +52,13 @@ def parse_number(text: str) -> Decimal:
     if not re.fullmatch(_NUMBER, text):
         raise typer.BadParameter(f"`{text}` is not a number such as 2 or 0.5")
     return Decimal(text)
+
+
+def parse_time(text: str | None, option: str) -> datetime | None:
+    try:
+        return None if text is None else msgspec.convert(text, Time)
+    except msgspec.ValidationError:
+        raise InvalidRequest(f"{option} takes a time with its zone, as in 2027-01-31T09:00:00Z") from None
 
 
 def parse_lines(

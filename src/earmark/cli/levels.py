@@ -16,6 +16,7 @@ from earmark.cli.arguments import (
     Lines,
     LinesLocation,
     OptionalItemLines,
+    Prefix,
     Sources,
     Yes,
     parse_lines,
@@ -28,7 +29,7 @@ from earmark.cli.writing import Write
 from earmark_service.api import commands
 from earmark_service.api.fields import DEFAULT_LOCATION
 from earmark_service.api.problems import InvalidRequest
-from earmark_service.api.queries import EVERYWHERE
+from earmark_service.api.queries import EVERYWHERE, LevelState
 
 Items = Annotated[list[str], typer.Argument(metavar="ITEM", help="Each is an item's id.")]
 
@@ -38,11 +39,17 @@ def show(
     items: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help="By default, all.")] = None,
     location: Annotated[str | None, typer.Option(metavar="NAME", help="By default, everywhere.")] = None,
     barcode: Annotated[str | None, typer.Option(metavar="CODE", help="Find the item by this.")] = None,
+    prefix: Prefix = None,
+    state: Annotated[LevelState | None, typer.Option(help="Only levels in this state.")] = None,
     limit: Limit = None,
 ) -> None:
     """Show levels."""
     where = EVERYWHERE if location is None else location
-    levels = context.client.stock(items or None, location=where, barcode=barcode)
+    if limit is not None:  # the first few in order, without reading all the rest
+        prefix = prefix or ""
+    levels = context.client.stock(items or None, location=where, barcode=barcode, prefix=prefix, state=state)
+    if not (items or barcode or state) and prefix is None:
+        levels = iter(sorted(levels, key=lambda x: (x.item_id.casefold(), x.item_id, x.location)))
     hint = "A kit or an untracked item has no levels; see `earmark availability`." if items else ""
     views.show_all(islice(levels, limit), views.levels_table, context.as_json, hint)
 
@@ -145,11 +152,17 @@ def remove(write: Write, items: Items, location: LevelLocation = DEFAULT_LOCATIO
 
 
 def ledger(
-    context: Context, item: Item, location: LevelLocation = DEFAULT_LOCATION, limit: Limit = None
+    context: Context,
+    item: Item,
+    location: LevelLocation = DEFAULT_LOCATION,
+    everywhere: Annotated[bool, typer.Option("--everywhere", help="All of the item's locations.")] = False,
+    limit: Limit = None,
 ) -> None:
-    """List every change to one level, newest first."""
-    entries = context.client.ledger(item, location)
-    hint = f"This is the ledger of {item} @ {location}; --location names another."
+    """List every change to one level or item, newest first."""
+    if everywhere and location != DEFAULT_LOCATION:
+        raise InvalidRequest("give --location or --everywhere, not both")
+    entries = context.client.ledger(item, EVERYWHERE if everywhere else location)
+    hint = "" if everywhere else f"This is the ledger of {item} @ {location}; try --location or --everywhere."
     views.show_all(islice(entries, limit), views.ledger_table, context.as_json, hint)
 
 

@@ -193,8 +193,11 @@ def reservations(
     customer: Customer = None,
     status: Annotated[Status | None, typer.Option(metavar="NAME", help="Such as held or confirmed.")] = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="An item in the basket.")] = None,
+    reference: Annotated[str | None, typer.Option(metavar="NAME", help="Such as an order number.")] = None,
     limit: Limit = None,
 ) -> None:
     """List the reservations that match every filter given."""
-    found = context.client.reservations(customer_id=customer, status=status, item_id=item)
+    found = context.client.reservations(
+        customer_id=customer, status=status, item_id=item, reference=reference
+    )
     views.show_all(islice(found, limit), views.reservations_table, context.as_json)

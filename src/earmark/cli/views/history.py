@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from earmark.cli.output import cell, print_table, say
+from earmark.cli.views.settings import rule_changes_text
 from earmark.cli.views.stock import FIGURES, RARE_FIGURES
 from earmark.cli.views.texts import facts_text
 from earmark_service.api.answers import Figures, LedgerEntry
@@ -12,11 +13,14 @@ from earmark_service.api.numbers import Number
 
 def ledger_table(entries: Iterable[LedgerEntry]) -> int:
     def row(x: LedgerEntry) -> Sequence[object]:
-        causes = x.reservation_id, x.delivery_id, x.transaction_id, x.reason
-        return x.at, x.happened_at, x.type, *_moves(x), *causes
+        caller = x.caller and x.caller.split(":", 5)[-1]  # of an ARN, the part that names somebody
+        causes = x.reservation_id, x.delivery_id, x.transaction_id, caller, x.reason
+        return x.at, x.happened_at, x.location, x.type, *_moves(x), rule_changes_text(x.rules), *causes
 
-    headings = ("At", "Happened", "Type", *FIGURES, "Reservation", "Delivery", "Transaction", "Reason")
-    return print_table(headings, map(row, entries), (*RARE_FIGURES, "Happened", "Delivery"))
+    causes = "Reservation", "Delivery", "Transaction", "By", "Reason"
+    headings = ("At", "Happened", "Location", "Type", *FIGURES, "Rules", *causes)
+    rare = (*RARE_FIGURES, "Happened", "Location", "Rules", "Delivery", "By")
+    return print_table(headings, map(row, entries), rare)
 
 
 def show_event(detail_type: str, detail: Transaction | StockAlert) -> None:
@@ -28,7 +32,7 @@ def show_event(detail_type: str, detail: Transaction | StockAlert) -> None:
         )
         say(f"{head}{detail.item_id} @ {detail.location}: {stock}")
         return
-    say(f"{head}{_subject(detail)}  [{detail.transaction_id}]")
+    say(f"{head}{subject_text(detail)}  [{detail.transaction_id}]")
     for effect in detail.effects:
         moves = (
             move and f"{name.lower()} {move}" for name, move in zip(FIGURES, _moves(effect), strict=True)
@@ -38,7 +42,7 @@ def show_event(detail_type: str, detail: Transaction | StockAlert) -> None:
 
 def show_effects(event: Transaction) -> None:
     """Who sent a command and why, and what it did to each level."""
-    say(f"{event.transaction_id}: {_subject(event)} at {cell(event.at)}")
+    say(f"{event.transaction_id}: {subject_text(event)} at {cell(event.at)}")
     facts = {
         "Happened": cell(event.happened_at),
         "Key": event.idempotency_key,
@@ -53,7 +57,7 @@ def show_effects(event: Transaction) -> None:
     print_table(("Item", "Location", *FIGURES), rows, RARE_FIGURES)
 
 
-def _subject(event: Transaction) -> str:
+def subject_text(event: Transaction) -> str:
     words = (
         event.type,
         event.reservation_id,

@@ -14,9 +14,19 @@ _RARE = ("Cancelled", "Reshipped", "Shipped from", "Parts of each")
 def reservations_table(reservations: Iterable[Reservation]) -> int:
     def row(x: Reservation) -> Sequence[object]:
         units, waiting = sum(line.quantity for line in x.lines), sum(line.waiting for line in x.lines)
-        return x.id, x.status, x.customer_id, len(x.lines), units, waiting, x.expires_at, x.reference
+        return (
+            x.id,
+            x.status,
+            x.customer_id,
+            len(x.lines),
+            units,
+            waiting,
+            x.created_at,
+            x.expires_at,
+            x.reference,
+        )
 
-    headings = ("Id", "Status", "Customer", "Lines", "Units", "Waiting", "Expires", "Reference")
+    headings = ("Id", "Status", "Customer", "Lines", "Units", "Waiting", "Created", "Expires", "Reference")
     return print_table(headings, map(row, reservations), ["Waiting"])
 
 

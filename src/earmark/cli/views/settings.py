@@ -1,9 +1,11 @@
 """Rules, groups, locations and entitlements."""
 
+from msgspec import UNSET
+
 from earmark.cli.output import note, print_table, say
 from earmark.cli.views.texts import value_text
-from earmark_service.api.answers import Entitlement, Level, LocationGroup, Locations, RuleSet
-from earmark_service.api.rules import RULES, Rule
+from earmark_service.api.answers import Entitlement, Item, Level, LocationGroup, Locations, RuleSet
+from earmark_service.api.rules import RULES, Rule, RuleChanges
 
 
 def rule_name(rule: Rule) -> str:
@@ -11,12 +13,21 @@ def rule_name(rule: Rule) -> str:
     return rule.name.replace("_", "-")
 
 
-def rules_text(holder: Level | RuleSet) -> str:
-    values = [(rule, getattr(holder, rule.name)) for rule in RULES]
+def rules_text(holder: Level | RuleSet | Item) -> str:
+    values = [(rule, getattr(holder, rule.name, None)) for rule in RULES]
     return ", ".join(
         f"{rule_name(rule)} {value_text(value)}"
         for rule, value in values
         if value not in (None, rule.default)
+    )
+
+
+def rule_changes_text(changes: RuleChanges | None) -> str:
+    values = [(rule, getattr(changes, rule.name)) for rule in RULES] if changes else []
+    return ", ".join(
+        f"{rule_name(rule)} {'cleared' if value is None else value_text(value)}"
+        for rule, value in values
+        if value is not UNSET
     )
 
 
