@@ -17,8 +17,10 @@ from earmark_service.engine import execute, marks, passes
 from earmark_service.engine.commit import Transaction
 from earmark_service.engine.retries import Again
 from earmark_service.reporting import assembly
-from earmark_service.store import assembly_rows, level_guards
+from earmark_service.store import assembly_rows, change_rows, level_guards
 from earmark_service.store.dynamo import Dynamo
+from earmark_service.store.schema import LISTS
+from earmark_service.store.wire import to_values
 
 
 def _around(owner, name, wrapper):
@@ -163,3 +165,14 @@ def receipt_counted_twice():
 
 def length_cut_in_two():
     return patch.object(Offer, "is_cut_to_length", lambda offer, item_id: False)
+
+
+def consumer_that_writes_behind_a_cursor():
+    """It trusts the clock, and never looks whether a later row of the feed has come first."""
+
+    def append(db, levels):
+        invocation, random = db.invocation, db.invocation.runtime.random
+        shard, entry = random.randrange(change_rows.SHARDS), change_rows._entry(invocation.now(), 0)
+        db.put_all(LISTS, [to_values({"id": f"changes#{shard}", "entry": entry, "levels": levels})])
+
+    return patch.object(change_rows, "_append", append)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from earmark_service.engine import sizes
+from tests.simulation import followers
 from tests.simulation.callers import Callers
 from tests.simulation.checker import reports, settlement
 from tests.simulation.checker.availability import check_availability
@@ -47,7 +48,7 @@ def simulate(seed, commands=COMMANDS, trace=None):
 
     cloud.dynamodb.on_commit += [note, checker.committed]
     try:
-        with _collecting_garbage_only_afterwards():
+        with _collecting_garbage_only_afterwards(), followers.few_partitions(Random(f"lists {seed}")):
             cloud.run(lambda: _play(cloud, checker, seed, commands, shape.choice(_TRANSACTION_SIZES)))
     except Exception as error:
         error.add_note(
@@ -76,6 +77,7 @@ def _play(cloud, checker, seed, commands, transaction_size):
     stock_the_shop(day)
     with patch.object(sizes, "MAX_ACTIONS", transaction_size):
         cloud.faults.start()
+        follower = followers.Follower(day, checker)
         trade(day)
         cloud.time.sleep(LONGEST_HOLD_SECONDS)  # so that the last holds expire under faults too
         cloud.faults.stop()
@@ -88,7 +90,8 @@ def _play(cloud, checker, seed, commands, transaction_size):
     reports.check_ledger(checker, cloud.dynamodb.tables["Ledger"])
     set_aside, unreadable = len(cloud.failure_bucket.objects), checker.reached["unreadable row"]
     require(set_aside == unreadable, "the wrong records were set aside as unreadable", set_aside, unreadable)
-    require(callers.get("/stock", limit=500).status == 200, "the stock cannot be read")
+    followers.check_mirror(callers, checker.books, follower)
+    followers.check_lists(callers, checker, cloud.dynamodb.tables["Lists"])
 
 
 def _watch_for_deadlock(cloud, checker):

@@ -32,6 +32,7 @@ def test_the_promises_hold_under_faults_and_on_the_rare_paths():
         (planted.expiry_not_conditional_on_the_version, shoppers.buy_the_last_one, "applied|below zero"),
         (planted.consumer_that_counts_arrivals, shoppers.buy_the_last_one, "event"),
         (planted.done_before_publishing, shoppers.buy_the_last_one, "has no event"),
+        (planted.consumer_that_writes_behind_a_cursor, shoppers.buy_the_last_one, "a mirror is wrong"),
         (planted.undo_that_forgets_tallies, wholesalers.buy, "no order of the commands|a tally"),
         (planted.undo_on_top_of_a_count, wholesalers.ship_and_return, "no order of the commands|a level"),
         (planted.units_freed_before_a_fallible_step, wholesalers.swap_a_last_unit, "oversold|no order"),

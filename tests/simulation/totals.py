@@ -11,7 +11,7 @@ FAULTS = (
     ("batch item unprocessed", "PutEvents entry failed", "SendMessageBatch entry failed", "entry rejected"),
     ("job repeated", "job delayed"),
     ("stream records repeated", "stream records delayed", "stream batch out of retries or too old"),
-    ("index far behind", "page cut short", "sweep missed", "sweep short of time"),
+    ("index far behind", "write to Lists stalled", "page cut short", "sweep missed", "sweep short of time"),
 )
 RARE_PATHS = (
     ("level spread", "level spread while low", "sale from a share"),
@@ -29,7 +29,7 @@ RARE_PATHS = (
     ("markReady applied", "partly ready", "ready in steps", "waiting unit shipped"),
     ("movement that a count showed", "late movement in steps"),
     ("transfer with a reservation", "guest signed in", "reship"),
-    ("expire applied", "replay", "busy"),
+    ("expire applied", "replay", "busy", "mirror checked"),
 )
 
 

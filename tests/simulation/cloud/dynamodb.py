@@ -98,6 +98,8 @@ class DynamoDB:
         [(name, writes)] = RequestItems.items()
         requests = [{"TableName": name, **body} for write in writes for body in write.values()]
         assert len(set(map(self._row, requests))) == len(writes) <= 25, "DynamoDB would refuse this batch"
+        if name == "Lists" and self._faults.strikes("write to Lists stalled"):
+            self._time.sleep(self._random.uniform(0, 2.5))
         left = []
         for write, request in zip(writes, requests, strict=True):
             try:

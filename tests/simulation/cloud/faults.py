@@ -27,6 +27,8 @@ TYPICAL_RATES = {
     "PutEvents entry failed": 0.05,
     "SendMessageBatch entry failed": 0.05,
     "entry rejected": 0.003,
+    # for each batch
+    "write to Lists stalled": 0.1,
     # for each query
     "page cut short": 0.05,
     # for each delivery
