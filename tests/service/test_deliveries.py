@@ -227,3 +227,15 @@ def test_the_event_of_a_delivery_is_truncated_if_it_is_too_large(shop, monkeypat
     reply = expect(shop, "PO", {f"{number:0128}": 1 for number in range(12)})
     [(_, event)] = shop.drain()
     assert (event["truncated"], event["effects"], event["delivery"]) == (True, [], reply.body | {"lines": []})
+
+
+def test_the_receipt_of_one_delivery_leaves_the_doubt_about_another(shop):
+    expect(shop, "large", {"MUG": 100})
+    expect(shop, "small", {"MUG": 1})
+    arrived = in_days(shop, 0)
+    shop.count({"MUG": 100})
+    receive(shop, "small")
+    assert offer(shop, "MUG")[:2] == (101, 1)
+    expect(shop, "next", {"MUG": 7})
+    receive(shop, "large", at=arrived)
+    assert offer(shop, "MUG")[:2] == (101, 7)

@@ -138,6 +138,8 @@ def test_every_order_of_arrival_gives_one_figure(shop, seed):
 
 
 def test_a_movement_can_come_before_the_count_that_creates_its_level(shop):
+    assert adjust(shop, "MUG", -2, hours_ago(shop, 1)).code == "unknown_item"
+    shop.count({("MUG", "york"): 0})
     adjust(shop, "MUG", -2, hours_ago(shop, 1))
     shop.drain()
     shop.count({"MUG": 10}, asOf=hours_ago(shop, 2))

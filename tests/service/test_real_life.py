@@ -192,3 +192,18 @@ def test_spelling_out_the_default_restock_is_the_same_command(shop):
     ship(shop, "r", {"MUG": 2})
     shop.act("r", "return", {"MUG": 1}, key="k")
     assert shop.act("r", "return", {"MUG": 1}, key="k", restock=True).replayed
+
+
+def test_a_late_payment_finds_the_units_that_were_moved_for_it(shop):
+    shop.count({("MUG", "depot"): 1, ("MUG", "leeds"): 0})
+    shop.reserve("r", {"MUG": 1}, sources=["depot", "leeds"])
+    assert collect(shop, "r").body["reservation"]["sources"] == ["york", "depot", "leeds"]
+    shop.act("r", "release")
+    assert held(shop.act("r", "confirm")) == {("MUG", "york"): 1}
+
+
+def test_a_recorded_order_goes_to_where_its_pool_has_the_units(shop):
+    shop.count({("MUG", "north"): 9, ("MUG", "south"): 2})
+    pool(shop, "MUG", 2, location="south", toPool="committed")
+    reply = record(shop, "r", {"MUG": 2}, sources=["north", "south"], pool="committed")
+    assert held(reply) == {("MUG", "south"): 2}

@@ -41,7 +41,12 @@ def send_in_process(request, **_):
 def dynamodb_client():
     config = CLIENT_CONFIG.merge(Config(parameter_validation=True))
     client = botocore.session.get_session().create_client(
-        "dynamodb", "us-east-1", endpoint_url="http://127.0.0.1:9", config=config
+        "dynamodb",
+        "us-east-1",
+        endpoint_url="http://127.0.0.1:9",
+        config=config,
+        aws_access_key_id="test",
+        aws_secret_access_key="test",
     )
     client.meta.events.register("before-send", send_in_process)
     return client

@@ -35,8 +35,8 @@ class _Detail(Struct):
     turns: dict[QueueEntry, Number] = {}
     """The units that stop waiting. Those of one line are checked together, however many lines name them."""
     guards: list[Guard] = []
-    limits: list[Guard] | None = None
-    """In place of the ordinary ones."""
+    for_takes: list[Guard] | None = None
+    """What the level must be like for its takes, if those are not simply for units on the shelf."""
 
 
 class LevelEdits:
@@ -59,9 +59,8 @@ class LevelEdits:
         self._reserved[place] += units
         if allocation.waiting:  # they go to the back
             allocation.queued_at = self._state.now
-        if self._reservation.pool is None:
-            self._takes.setdefault(place, []).append((allocation, units))
-        else:
+        self._takes.setdefault(place, []).append((allocation, units))
+        if self._reservation.pool is not None:
             self._add_to_pool(place, self._reservation.pool, -units)
 
     def give_back(self, allocation: Allocation, place: Place, units: Number) -> None:
@@ -117,10 +116,9 @@ class LevelEdits:
         mixed = {*self._details, *self._own, *self._on_hand}
         for place, takes in self._takes.items():
             level = levels.get(place, NEW_LEVEL)
-            if place in mixed or (
-                level is not PLENTY and self._reserved[place] > min(level.available, level.free)
-            ):
-                self._decide_take(place, takes, level)
+            is_short = level is not PLENTY and self._reserved[place] > min(level.available, level.free)
+            if is_short or place in mixed:
+                self._details[place].for_takes = self._decide_takes(place, takes, level)
 
     def writes(self, before: Reservation, terms: Mapping[Place, Terms]) -> Iterator[Write]:
         """`terms` are those on which units were taken."""
@@ -131,7 +129,8 @@ class LevelEdits:
             reserved, on_hand = self._reserved.get(place, 0), self._on_hand.get(place, 0)
             on_terms = terms.get(place) if reserved > 0 else None
             if place in self._details:
-                yield from self._detailed_move(place, on_hand, reserved, on_terms)
+                move = self._detailed_move(place, on_hand, reserved, on_terms)
+                yield from [move] if move.guards or not move.only_checks else []
             elif reserved or on_hand:
                 yield Move(place, *_ordinary(on_hand, reserved, on_terms), on_hand > 0)
         yield from [write for write, _ in queue]
@@ -141,63 +140,66 @@ class LevelEdits:
         pools[name] = pools.get(name, 0) + units
 
     def _settle_late_news(self, place: Place, at: int) -> None:
-        detail = self._details[place]
-        detail.limits = []
+        guards = self._details[place].guards
         if is_counted(place, at, self._state):
             self._on_hand[place] = 0
         elif self._on_hand[place]:
-            detail.guards.append(NotCountedSince(at))
+            guards.append(NotCountedSince(at))
 
-    def _decide_take(self, place: Place, takes: list[tuple[Allocation, Number]], level: Level) -> None:
-        detail = self._details[place]
-        to_shelf = self._on_hand.get(place, 0) - sum(detail.pools.values())
+    def _decide_takes(
+        self, place: Place, takes: list[tuple[Allocation, Number]], level: Level
+    ) -> list[Guard]:
+        """Make the units wait that the shelf does not cover. Gives the guards that this rests on."""
+        pools, own_pool = self._details[place].pools, self._reservation.pool
+        to_shelf = self._on_hand.get(place, 0) - sum(pools.values())
+        freed = to_shelf - self._reserved[place]
+        if own_pool is not None:  # it takes from the shelf only what it returned, if a count showed that
+            in_pool: list[Guard] = [InPool(own_pool, for_sale=True)] if pools[own_pool] < 0 else []
+            return in_pool + _limits(0, freed)
         own = self._own.get(place, 0) + (0 if self.is_promised else max(to_shelf, 0))
-        new, freed = sum(units for _, units in takes) - own, to_shelf - self._reserved[place]
+        new = sum(units for _, units in takes) - own
         waiting = max(min(-(level.free + freed), new), 0)
-        detail.limits = self._stock_limits(level, freed)
-        if new > 0:  # so that what is ready now is still so when it is written, and no more
-            least, most = -waiting if waiting < new else None, -waiting if waiting else None
-            detail.limits.append(InRange("free", least, most))
-        for allocation, units in sorted(
-            takes, key=lambda take: take[0].item_id, reverse=True
-        ):  # as they queue
+        self._make_wait(place, takes, waiting)
+        guards = [] if freed >= 0 or self.is_promised else self._on_sale(level, -freed)
+        if new > 0:  # no fewer units may be on the shelf if any is to be ready, and no more if any is to wait
+            guards.append(InRange("free", -waiting if waiting < new else None, -waiting if waiting else None))
+        return guards
+
+    def _make_wait(self, place: Place, takes: list[tuple[Allocation, Number]], waiting: Number) -> None:
+        """Lines that join a queue together are in the order of their items, so the last waits first."""
+        for allocation, units in sorted(takes, key=lambda take: take[0].item_id, reverse=True):
             allocation.add_waiting(place[0], min(units, waiting))
             waiting -= min(units, waiting)
             if allocation.waiting:
                 allocation.queued_at = self._state.now
 
-    def _stock_limits(self, level: Level, freed: Number) -> list[Guard]:
+    def _on_sale(self, level: Level, units: Number) -> list[Guard]:
         until = self._reservation.arriving_by
-        if freed >= 0 or self.is_promised:
-            return []
-        if until and level.available + freed < 0 and (due := level.expected.due(self._state.now, until)):
+        if until and units > level.available and (due := level.expected.due(self._state.now, until)):
             return [InRange("available", -due), Expecting(until, due)]
         return [InRange("available")]
 
-    def _detailed_move(
-        self, place: Place, on_hand: Number, reserved: Number, terms: Terms | None
-    ) -> Iterator[Move]:
-        detail, own_pool = self._details[place], self._reservation.pool
+    def _detailed_move(self, place: Place, on_hand: Number, reserved: Number, terms: Terms | None) -> Move:
+        detail, level = self._details[place], self._state.likely_levels([place]).get(place, NEW_LEVEL)
         pools = {name: units for name, units in detail.pools.items() if units}
         available = on_hand - reserved - sum(pools.values())
         guards = [*(InTurn(*turn) for turn in detail.turns.items()), *detail.guards]
-        guards += _limits(on_hand, available) if detail.limits is None else detail.limits
-        if own_pool and pools.get(own_pool, 0) < 0:
-            guards.append(InPool(own_pool, for_sale=True))
-        if own_pool and reserved > 0 > available and detail.limits == []:  # counted, so perhaps sold since
-            guards += _limits(0, available)
+        if detail.for_takes is not None:
+            guards += detail.for_takes
+        elif self._at is None:  # otherwise it is a fact
+            guards += _limits(on_hand, available)
         if terms is not None:
             guards.append(OnTerms(terms))
         change = change_of(on_hand=on_hand, reserved=reserved, available=available, queued=detail.queued)
-        level = self._state.likely_levels([place]).get(place, NEW_LEVEL)
-        arrives = on_hand > 0 or (self._at is not None and place in self._on_hand and bool(change or pools))
-        move = Move(
-            place, change, tuple(guards), arrives and (level is NEW_LEVEL or not available < 0), pools=pools
+        is_physical = on_hand > 0 or (
+            self._at is not None and place in self._on_hand and bool(change or pools)
         )
+        # In steps, a move that may create its level comes last, so one that can be refused must not.
+        opens = is_physical and (level is NEW_LEVEL or not (detail.for_takes or available < 0))
+        move = Move(place, change, tuple(guards), opens, pools=pools)
         if place in self._named_pools:
             require_few_pools(move, level)
-        if change or pools or guards:
-            yield move
+        return move
 
 
 def _limits(on_hand: Number, available: Number) -> list[Guard]:

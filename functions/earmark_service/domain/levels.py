@@ -59,14 +59,14 @@ class DueChange(NamedTuple):
     delivery_id: str
     due: Due | None
     settles: bool = False
-    """It is a receipt or a closing, which ends any doubt about what a count showed."""
+    """It is a receipt or a closing, which ends any doubt whether a count showed this delivery."""
 
 
 class Expected(Struct, frozen=True):
     """What is on its way to a level."""
 
     deliveries: Mapping[str, Due] = {}
-    counted: Number = 0
+    in_doubt: Number = 0
     """How much of it a count may have shown already."""
 
     @property
@@ -76,19 +76,30 @@ class Expected(Struct, frozen=True):
     def due(self, now: int, until: int) -> Number:
         """What can back a new promise."""
         units = sum(due.units for due in self.deliveries.values() if now <= due.expected_at <= until)
-        return max(units - self.counted, 0)
+        return max(units - self.in_doubt, 0)
 
-    def after(self, changes: Sequence[DueChange], counted: Number) -> "Expected":
-        merged = {**self.deliveries, **{change.delivery_id: change.due for change in changes}}
-        after = Expected({delivery_id: due for delivery_id, due in merged.items() if due})
-        doubt = 0 if any(change.settles for change in changes) else self.counted + counted
-        return Expected(after.deliveries, min(doubt, after.incoming))
+    def after(self, changes: Sequence[DueChange], found: Number) -> "Expected":
+        """`found` is by how much a count raises what is on hand."""
+        deliveries, in_doubt = dict(self.deliveries), self.in_doubt + found
+        for delivery_id, due, settles in changes:
+            was = deliveries.pop(delivery_id, None)
+            if settles:  # the count may yet have shown one of the others
+                gone = (was.units if was else 0) - (due.units if due else 0)
+                in_doubt = max(min(in_doubt - gone, Expected(deliveries).incoming), 0)
+            if due:
+                deliveries[delivery_id] = due
+        return Expected(deliveries, min(in_doubt, Expected(deliveries).incoming))
 
 
 NOTHING_EXPECTED = Expected()
 
 
 class Level(Struct, frozen=True):
+    """With 6 on hand and 1 pooled, the `shelf` is 5. If 8 are reserved, `free` is -3 and `waiting` is 3.
+
+    If lines still have 6 of those 8 marked as waiting, that is `queued`. Only 2 are ready, so 3 are `spare`.
+    """
+
     on_hand: Number = 0
     reserved: Number = 0
     available: Number = 0

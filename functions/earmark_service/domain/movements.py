@@ -1,11 +1,12 @@
 """Units that physically arrive at a level or leave it, perhaps some time before Earmark is told."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from earmark_service.api.fields import MAX_CLOCK_LEAD, MAX_POOLS, Place, to_micros
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import InvalidRequest, ProblemLine, TooLarge
+from earmark_service.domain.guards import require_known
 from earmark_service.domain.levels import NEW_LEVEL, Level
 from earmark_service.domain.plan import Guard, InPool, InRange, Move, NotCountedSince, change_of
 from earmark_service.domain.state import State
@@ -25,6 +26,13 @@ def past_time(time: datetime | None, field: str, state: State) -> int | None:
 def is_counted(place: Place, at: int | None, state: State) -> bool:
     """Whether the level's last count already shows what happened then. If so, every later count will too."""
     return at is not None and at <= state.last_counted(place)
+
+
+def require_known_items(places: Collection[Place], state: State) -> None:
+    """Late news can create a level. But an item that has never been counted is more likely a mistake."""
+    levels = state.likely_levels(places)
+    items = state.items({item_id: None for item_id, location in places if (item_id, location) not in levels})
+    require_known([place for place in places if place[0] not in items], levels, state)
 
 
 def movement(

@@ -31,7 +31,7 @@ class Reach(NamedTuple):
         if self.is_promised:
             return level.free + level.pools.get(self.pool or "", 0)
         if self.pool is not None:
-            return level.pools.get(self.pool, 0) + min(level.spare, 0)
+            return max(level.pools.get(self.pool, 0) + min(level.spare, 0), 0)
         return level.available + (level.expected.due(self.now, self.arriving_by) if self.arriving_by else 0)
 
 

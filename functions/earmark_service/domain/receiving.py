@@ -22,7 +22,7 @@ from earmark_service.domain.decisions import decision
 from earmark_service.domain.deliveries import Delivery, DeliveryLine
 from earmark_service.domain.editing import require_version
 from earmark_service.domain.levels import DueChange
-from earmark_service.domain.movements import movement, past_time
+from earmark_service.domain.movements import movement, past_time, require_known_items
 from earmark_service.domain.plan import Move, Plan
 from earmark_service.domain.state import State
 from earmark_service.domain.stock import require_line_places
@@ -35,6 +35,8 @@ def expect_delivery(command: commands.ExpectDelivery, state: State) -> Plan:
     if state.delivery(command.id) is not None:
         raise DeliveryExists(f"the id {command.id} belongs to another delivery")
     _read(state, quantities, [command.to, *([source] if source else [])], command.lines)
+    if source and at is not None:
+        require_known_items([(item_id, source) for item_id in quantities], state)
     expected_at = to_micros(command.expected_at)
     before = Delivery(
         command.id, command.to, source, expected_at, command.reference, "open", 0, state.now, state.now
@@ -135,13 +137,13 @@ def _plan(before: Delivery, after: Delivery, movements: list[Move], state: State
         )
     after.version, after.updated_at = before.version + 1, max(state.now, before.updated_at)
     moves = {move.place: move for move in movements}
-    was, now = before.dues(), after.dues()
-    for place in [*(was | now | {place: None for place in moves if place[1] == after.to})]:
-        if place in moves or was.get(place) != now.get(place):
-            change = DueChange(after.id, now.get(place), settles=place in moves or after.status == "closed")
+    old, new = before.dues(), after.dues()
+    for place in [*(old | new | {place: None for place in moves if place[1] == after.to})]:
+        if place in moves or old.get(place) != new.get(place):
+            change = DueChange(after.id, new.get(place), settles=place in moves or after.status == "closed")
             move = moves.get(place, Move(place))
-            moves[place] = replace(move, dues=(change,), opens=move.opens or place in now)
-    _require_few_deliveries([place for place in now if place not in was], state)
+            moves[place] = replace(move, dues=(change,), opens=move.opens or place in new)
+    _require_few_deliveries([place for place in new if place not in old], state)
     return Plan(after.answer(), [move for move in moves.values() if not move.only_checks], after)
 
 

@@ -8,8 +8,9 @@ from earmark_service.api.fields import Place, Routing
 from earmark_service.api.numbers import Number
 from earmark_service.api.problems import InsufficientStock, ProblemLine, UnknownItem
 from earmark_service.domain.allocator import allocate
+from earmark_service.domain.levels import NEW_LEVEL
 from earmark_service.domain.offers import Freed, Offer
-from earmark_service.domain.packing import Demand, Stock
+from earmark_service.domain.packing import Demand, Shares, Stock
 
 Lines = Sequence[tuple[str, Number]]
 
@@ -35,13 +36,14 @@ def route(
     ready, most = offer.stock(item_ids, freed, ready=True), offer.stock(item_ids, freed)
     used = [number for number, location in enumerate(locations) if location in in_use]
     if offer.reach.is_promised:
-        most = _with_what_lacks(demands, most, offer)
-    shares = allocate(demands, len(locations), ready, most, routing, used)
-    if shares is None and offer.reach.is_promised:  # no one location stocks it all
-        shares = allocate(demands, len(locations), ready, most, "fewest", used)
+        shares = _allocate_promised(demands, ready, offer, routing, used)
+    else:
+        shares = allocate(demands, len(locations), ready, most, routing, used)
     if shares is None:
         short = _short_lines(ordered, demands, most, offer, routing)
-        refusal = InsufficientStock("the sources cannot supply these items", short)
+        refusal = InsufficientStock(
+            "the sources cannot supply these items", short + _short_pinned(offer, freed)
+        )
         named = {item_id for line in short for item_id, _ in offer.stocked_items(line.item_id)}
         is_by_total = all(
             line.location is None and (line.requested or 0) > (line.available or 0) for line in short
@@ -61,6 +63,21 @@ def most_of(item_id: str, offer: Offer, stock: Stock) -> tuple[Number, Sequence[
         kits = [kit.most_from(stock, source) for source in range(len(offer.locations))]
         return sum(kits), kits
     return (max if offer.is_cut_to_length(item_id) else sum)(stock[item_id]), stock[item_id]
+
+
+def _allocate_promised(
+    demands: list[Demand], ready: Stock, offer: Offer, routing: Routing, used: list[int]
+) -> list[Shares] | None:
+    """From its pool alone if that is enough. It is split if `single` finds no location that stocks it all."""
+    sources, pool = len(offer.locations), offer.reach.pool
+    if pool is not None:
+        levels = {i: [offer.levels.get((i, at), NEW_LEVEL) for at in offer.locations] for i in ready}
+        pooled = {item_id: [level.pools.get(pool, 0) for level in each] for item_id, each in levels.items()}
+        if shares := allocate(demands, sources, pooled, pooled, routing, used):
+            return shares
+    most = _with_what_lacks(demands, ready, offer)
+    shares = allocate(demands, sources, ready, most, routing, used)
+    return allocate(demands, sources, ready, most, "fewest", used) if shares is None else shares
 
 
 def _with_what_lacks(demands: list[Demand], stock: Stock, offer: Offer) -> dict[str, list[Number]]:
@@ -87,6 +104,13 @@ def _refuse_unknown(detail: str, item_ids: list[str], offer: Offer) -> NoReturn:
     refusal = UnknownItem(detail, [*map(ProblemLine, item_ids)])
     refusal.also_rests_on = [(item_id, at) for item_id in item_ids for at in offer.locations]
     raise refusal
+
+
+def _short_pinned(offer: Offer, freed: Freed) -> list[ProblemLine]:
+    """So that one refusal names all that is short."""
+    pinned = [(place, -units, offer.levels.get(place)) for place, units in freed.units.items() if units < 0]
+    there = [(place, wanted, offer.reach.most(level)) for place, wanted, level in pinned if level]
+    return [ProblemLine(*place, wanted, most) for place, wanted, most in there if wanted > most]
 
 
 def _short_lines(

@@ -20,7 +20,13 @@ from earmark_service.domain.decisions import decision
 from earmark_service.domain.fractions import require_places
 from earmark_service.domain.guards import require_known
 from earmark_service.domain.levels import NEW_LEVEL, Level
-from earmark_service.domain.movements import is_counted, movement, past_time, require_few_pools
+from earmark_service.domain.movements import (
+    is_counted,
+    movement,
+    past_time,
+    require_few_pools,
+    require_known_items,
+)
 from earmark_service.domain.plan import AtRevision, InRange, ItemUpdate, Move, Plan, Write, change_of
 from earmark_service.domain.state import State
 
@@ -76,8 +82,10 @@ def adjust(command: commands.Adjust, state: State) -> Plan:
             pools[line.place][line.pool] += line.delta
     levels = read_levels(state, deltas)
     require_line_places(state, command.lines, levels, delta="delta")
-    if at is None:  # otherwise the count that creates the level may be on its way
+    if at is None:
         require_known(deltas, levels, state)
+    else:
+        require_known_items(deltas, state)
     moves = [movement(place, delta, at, state, pools[place]) for place, delta in deltas.items()]
     return reporting(moves, levels, at, state)
 

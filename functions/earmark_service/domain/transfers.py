@@ -8,15 +8,18 @@ from msgspec.structs import replace
 from earmark_service.api import commands
 from earmark_service.api.answers import StockReport
 from earmark_service.api.commands import ItemLine, PartLine
+from earmark_service.api.fields import DEFAULT_LOCATION
 from earmark_service.api.numbers import Number
-from earmark_service.api.problems import ExceedsReservation
+from earmark_service.api.problems import ExceedsReservation, TooLarge
 from earmark_service.domain.decisions import decision
 from earmark_service.domain.draft import Draft
 from earmark_service.domain.editing import OPEN, find, require_quantities, require_status, shares_of
-from earmark_service.domain.movements import movement, past_time
+from earmark_service.domain.movements import movement, past_time, require_known_items
 from earmark_service.domain.plan import Move, Plan
 from earmark_service.domain.state import State
 from earmark_service.domain.stock import read_levels, reporting, require_line_places
+
+_MOST_ITEMS = 49  # each has a level at both ends, in one transaction with the reservation and the key
 
 
 @decision
@@ -27,6 +30,8 @@ def transfer(command: commands.Transfer, state: State) -> Plan:
     quantities = summed(lines)
     levels = read_levels(state, [(item, end) for item in quantities for end in (command.source, command.to)])
     require_line_places(state, lines, levels, quantity="quantity")
+    if at is not None:
+        require_known_items([(item_id, command.source) for item_id in quantities], state)
     moves = []
     for item_id, units in quantities.items():
         moves.append(movement((item_id, command.source), -units, at, state, unreserved=True))
@@ -53,12 +58,18 @@ def _with_reservation(command: commands.Transfer, draft: Draft, at: int | None, 
     if not shares:
         raise ExceedsReservation(f"nothing is ready at {source}")
     items = {item_id: None for allocation, _ in shares for (item_id, _), _ in allocation.stock(1)}
+    if len(items) > _MOST_ITEMS:
+        raise TooLarge(f"{len(items):,} items are too many for one transfer; name some of them in `lines`")
     levels = read_levels(state, [(item_id, end) for item_id in items for end in (source, command.to)])
     for allocation, units in shares:
         draft.transfer(allocation, units, command.to)
+    reservation = draft.reservation
+    is_routed = any(line.location is None for line in reservation.lines)
+    if is_routed and (reservation.sources or source != DEFAULT_LOCATION):  # so that a late payment finds them
+        reservation.sources = tuple(dict.fromkeys([command.to, *(reservation.sources or [DEFAULT_LOCATION])]))
     edit = draft.plan()
     stock = reporting([each for each in edit.writes if type(each) is Move], levels, at, state)
     assert isinstance(stock.answer, StockReport)
     others = [each for each in edit.writes if type(each) is not Move]
-    answer = replace(stock.answer, reservation=draft.reservation.answer())
+    answer = replace(stock.answer, reservation=reservation.answer())
     return Plan(answer, [*stock.writes, *others], edit.subject)

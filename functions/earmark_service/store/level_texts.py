@@ -1,6 +1,6 @@
 """How a level's row stores its pools and its open deliveries, as two JSON texts. An empty one is left out.
 
-The first is `{name: units}`. The second is `[{deliveryId: [expectedAt, units]}, counted]`.
+The first is `{name: units}`. The second is `[{deliveryId: [expectedAt, units]}, inDoubt]`.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def decode_pools(text: str | None) -> dict[str, Number]:
 
 
 def encode_expected(expected: Expected) -> str | None:
-    return to_json((expected.deliveries, expected.counted)).decode() if expected.deliveries else None
+    return to_json((expected.deliveries, expected.in_doubt)).decode() if expected.deliveries else None
 
 
 def decode_expected(text: str | None) -> Expected:

@@ -39,10 +39,12 @@ def _run(draft, job):
     if not _due(new):
         new = new._replace(status="closed")
     was, now = _due(old), _due(new)
+    received = _quantities(job) if "lines" in job else was
+    settled = (received if job["type"] == "receiveDelivery" else {}) | (was if new.status == "closed" else {})
+    for item in settled:
+        _end_doubt(draft, (item, new.to), was.get(item, 0), now.get(item, 0))
     for item in was | now:
         _expect(draft, (item, new.to), job["id"], (new.expected_at, now[item]) if item in now else None)
-    for item in was if new.status == "closed" else ():
-        _end_doubt(draft, (item, new.to))
     if new != old:
         updated_at = max(draft.choices.edited_at, old.updated_at)
         draft["delivery", job["id"]] = new = new._replace(version=old.version + 1, updated_at=updated_at)
@@ -79,7 +81,6 @@ def _receive(draft, delivery, job):
             draft.fault("unknown_item", item)
             continue
         move(draft, (item, delivery.to), units, at, line.get("pool"))
-        _end_doubt(draft, (item, delivery.to))
         quantity, received = lines.get(item, (0, 0))
         lines[item] = quantity, received + units
     return delivery._replace(lines=lines, status="closed" if job.get("close") else delivery.status)
@@ -111,8 +112,11 @@ def _expect(draft, place, delivery_id, expected):
             draft.fault("too_large")
 
 
-def _end_doubt(draft, place):
-    draft["level", place] = draft["level", place]._replace(in_doubt=0)
+def _end_doubt(draft, place, was_due, now_due):
+    """What is left of it can only be about the level's other deliveries."""
+    if (level := draft["level", place]) and level.in_doubt:
+        in_doubt = min(level.in_doubt - was_due + now_due, level.incoming - was_due)
+        draft["level", place] = level._replace(in_doubt=max(in_doubt, 0))
 
 
 _EDITS = {

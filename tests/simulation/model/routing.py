@@ -53,6 +53,9 @@ def route(draft, wants, locations, routing, freed, in_use, chosen, supply):
     ready, most = (on_offer(draft, totals, locations, freed, supply, ready=each) for each in (True, False))
     if supply.is_recorded:
         most = {place: sum(totals.values()) * bool(draft["level", place]) for place in ready}
+        pooled = {place: (draft["level", place] or Level()).pools.get(supply.pool, 0) for place in ready}
+        if supply.pool and _best(wants, pooled, locations, routing, in_use):
+            ready = most = pooled
     if chosen is None:
         best = _best(wants, ready, locations, routing, in_use) or _best(
             wants, most, locations, routing, in_use

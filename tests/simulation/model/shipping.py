@@ -83,6 +83,10 @@ class Shipping(Holding):
             self._send_off(spot, units, at)
             self._restock(spot, units, job["to"], None, at)
             self._take_ready(self._relocate(spot, units, job["to"]), units)
+        sources = self.order.sources
+        if any(line[1] is None for line in +self.order.basket) and (sources or job["from"] != "default"):
+            others = [each for each in sources or ["default"] if each != job["to"]]
+            self.order = self.order._replace(sources=(job["to"], *others))
         if at is None:
             self._check_shipment()
         return report_transfer(self._draft, job, moved, at)

@@ -13,7 +13,10 @@ _MOST_POOLS = 20
 _MOST_AHEAD = 300 * SECOND
 
 
-def is_known(draft, place):
+def is_known(draft, place, at=None):
+    """A movement with a time needs only its item to be."""
+    if at is not None and draft["item", place[0]]:
+        return True
     if draft["level", place] is None:
         if draft["sources", place[1]]:
             draft.fault("invalid_request")
@@ -65,7 +68,7 @@ def move(draft, place, units, at=None, pool=None):
 def send_away(draft, quantities, at):
     """Units that nobody has reserved leave these levels."""
     for place, units in quantities.items():
-        if at is not None or is_known(draft, place):
+        if is_known(draft, place, at):
             move(draft, place, -units, at)
     if at is None:
         check_supply(draft, lambda level: level.free)
@@ -126,7 +129,7 @@ def _adjust(draft, job):
     for line in job["lines"]:
         deltas[place_of(line), line.get("pool")] += line["delta"]
     for (place, pool), units in deltas.items():
-        if (at is not None or is_known(draft, place)) and units:
+        if is_known(draft, place, at) and units:
             move(draft, place, units, at, pool)
     places = dict.fromkeys(place for place, _ in deltas)
     if at is None:
@@ -152,7 +155,7 @@ def _transfer(draft, job):
     quantities, at = {item: units for (item, _), units in summed(job["lines"]).items()}, happened(draft, job)
     send_away(draft, {(item, job["from"]): units for item, units in quantities.items()}, at)
     for item, units in quantities.items():
-        if at is not None or draft["level", (item, job["from"])]:
+        if draft["level", (item, job["from"])] or (at is not None and draft["item", item]):
             move(draft, (item, job["to"]), units, at)
     return report_transfer(draft, job, quantities, at)
 
