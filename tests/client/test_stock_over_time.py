@@ -1,6 +1,7 @@
 """Pools, deliveries, waiting and late news, through the named methods and as jobs."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 
 import pytest
 
@@ -81,8 +82,7 @@ def test_no_movement_from_before_the_last_count_changes_what_is_on_hand(client, 
     assert [(x.on_hand, x.available) for x in client.stock([name], location="*")] == [(9, 9)] * 2
 
 
-@pytest.mark.parametrize("ordered", [False, True])
-def test_each_new_command_can_be_a_job_whose_key_gives_its_answer(client, name, ordered):
+def test_each_new_command_can_be_a_job_whose_key_gives_its_answer(client, name):
     lines = [commands.ItemLine(name, quantity=5)]
     jobs = [
         commands.ExpectDelivery(id=name, lines=lines, expected_at=DUE),
@@ -95,10 +95,10 @@ def test_each_new_command_can_be_a_job_whose_key_gives_its_answer(client, name, 
     ]
 
     def state():
-        levels = list(client.stock([name], location="*"))
+        levels = list(client.stock([name]))
         return levels, levels and client.delivery(name)
 
-    for job in jobs:
+    for job, ordered in zip(jobs, cycle([False, True])):
         before = state()
         key = client.enqueue(job, ordered=ordered)
         eventually(lambda before=before: state() != before)

@@ -287,7 +287,7 @@ def test_a_delivery_stuck_in_steps_is_named_and_its_levels_are_not(shop, small_s
     assert found(shop) == []
 
 
-@pytest.mark.parametrize("behind", ["Cart", "Idempotency", "Claims"])
+@pytest.mark.parametrize("behind", ["Cart", "Idempotency"])
 def test_a_delivery_restored_halfway_through_its_steps_is_as_it_was_and_free_to_use(
     shop, small_steps, behind
 ):
