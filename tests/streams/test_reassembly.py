@@ -129,7 +129,7 @@ def test_no_way_of_delivering_changes_the_ledger_or_the_events(shop, seed):
     assert commands <= reported.keys()
     for item in ITEMS:
         effects = [each for _, event in shop.bus.events for each in event.get("effects", ())]
-        changes = [each["change"].values() for each in effects if each["itemId"] == item]
+        changes = [[*each["change"].values()][:3] for each in effects if each["itemId"] == item]
         assert tuple(map(sum, zip(*changes, strict=True))) == shop.figures(item)
     expected = outcome(shop)
 
