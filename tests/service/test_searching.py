@@ -170,6 +170,17 @@ def test_deliveries_come_soonest_first(shop):
     assert listed(shop, "/transactions", "type", deliveryId="done") == ["receiveDelivery", "expectDelivery"]
 
 
+def test_an_items_deliveries_are_those_on_which_it_is_still_due(shop):
+    expect(shop, "both", {"MUG": 2, "JUG": 1}, 5)
+    expect(shop, "mugs", {"MUG": 1}, 2)
+    assert listed(shop, "/deliveries", "id", itemId="MUG") == ["mugs", "both"]
+    assert listed(shop, "/deliveries", "id", itemId="JUG") == ["both"]
+    receive(shop, "both", {"JUG": 1, "MUG": 1})
+    receive(shop, "mugs")
+    assert listed(shop, "/deliveries", "id", itemId="MUG") == ["both"]
+    assert listed(shop, "/deliveries", "id", itemId="JUG") == []
+
+
 def test_the_shops_activity_is_found_by_time_type_and_order(shop):
     shop.count({"MUG": 1})
     shop.reserve("won", {"MUG": 1})

@@ -10,6 +10,7 @@ from earmark_service.api.numbers import Number
 from earmark_service.api.rules import ItemRules, RuleChanges, Rules, RulesOrNull
 
 Status = Literal["held", "confirmed", "fulfilled", "released", "expired", "cancelled"]
+LevelState = Literal["low", "out", "waiting", "oversold", "pooled"]
 
 
 class LinePart(Output, omit_defaults=True):
@@ -47,6 +48,18 @@ class Level(Rules):
     pools: dict[str, Number] = field(default_factory=dict)
     waiting: Number = 0
     incoming: Number = 0
+
+    @property
+    def states(self) -> set[LevelState]:
+        """Each `state` by which `GET /stock` finds it."""
+        states: dict[LevelState, bool] = {
+            "low": self.low_stock_at is not None and self.available <= self.low_stock_at,
+            "out": self.available <= 0,
+            "waiting": self.waiting > 0,
+            "oversold": self.available + self.incoming < 0,
+            "pooled": bool(self.pools),
+        }
+        return {state for state, holds in states.items() if holds}
 
 
 class Reservation(Output, omit_defaults=True):

@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 from msgspec import Meta
 
-from earmark_service.api.answers import Status
+from earmark_service.api.answers import LevelState, Status
 from earmark_service.api.fields import (
     DEFAULT_LOCATION,
     MAX_KEY_CHARS,
@@ -23,7 +23,6 @@ from earmark_service.api.fields import (
 
 EVERYWHERE = "*"
 
-LevelState = Literal["low", "out", "waiting", "oversold", "pooled"]
 _Limit = Annotated[int, Meta(ge=1, le=500, description="The most that a page holds.")]
 _Prefix = Annotated[
     str, Meta(max_length=MAX_NAME_CHARS, description="How the item's id starts, in any case.")
@@ -150,9 +149,13 @@ class GetDelivery(Query, kw_only=True):
 
 
 class ListDeliveries(PagedQuery, kw_only=True):
-    """Deliveries, soonest first."""
+    """Deliveries, soonest first. With `itemId`, those on which some of that item is still due."""
 
     status: Literal["open", "closed"] | None = None
+    item_id: Name | None = None
+
+    def __post_init__(self) -> None:
+        self.item_id = clean_optional(self.item_id, "itemId")
 
 
 class GetLocations(Query, kw_only=True):

@@ -25,8 +25,9 @@ def list_deliveries(db: Dynamo, query: queries.ListDeliveries) -> DeliveryPage:
         for listing, image in with_cart_rows(db, page):
             row = from_image(image, DeliveryRow)
             is_in_place = row.status in statuses and listings.by_time_expected(row) == listing.order
-            if is_in_place and (found := row.delivery):
+            if is_in_place and (found := row.delivery) and query.item_id in (None, *found.due()):
                 yield listing, found.answer()
 
     require_lists(db)
-    return DeliveryPage(*page_of(db, query, [listings.deliveries(each) for each in statuses], Span(), find))
+    names = [listings.due(query.item_id)] if query.item_id else list(map(listings.deliveries, statuses))
+    return DeliveryPage(*page_of(db, query, names, Span(), find))

@@ -49,7 +49,7 @@ def _listed(db: Dynamo, query: queries.GetStock) -> LevelPage:
         places = {level_rows.place_of(listing.source): listing for listing in page}
         for place, stored in level_rows.read_levels(db, places).items():
             level = stored.level.answer(place)
-            if query.state is None or query.state in listings.states_of(level):
+            if query.state is None or query.state in level.states:
                 yield places[place], level
 
     name = listings.levels(query.state, query.location or EVERYWHERE)

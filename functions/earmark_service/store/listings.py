@@ -8,6 +8,7 @@
 | `reference#1001` | the reservations with a reference | when they were made |
 | `holders#MUG` | the reservations that hold an item | location, then when they were made |
 | `deliveries#open` | deliveries that are `open`, or `closed` | when they are expected |
+| `due#MUG` | the deliveries on which some of an item is still due | when they are expected |
 | `items` | all items | item id |
 | `transactions#*`, `transactions#count` | all commands, or those of one type | time |
 | `about#order-1#` | the commands about one reservation or, as `about##PO-1`, one delivery | time |
@@ -17,12 +18,12 @@
 import zlib
 from collections.abc import Iterator
 
-from earmark_service.api.answers import Level
+from earmark_service.api.answers import LevelState
 from earmark_service.api.commands import Confirm, Fulfill, Reserve
 from earmark_service.api.fields import Place
 from earmark_service.api.keys import plain_key
 from earmark_service.api.problems import NotFound
-from earmark_service.api.queries import EVERYWHERE, LevelState
+from earmark_service.api.queries import EVERYWHERE
 from earmark_service.store import cart_rows, level_rows
 from earmark_service.store.assembly_rows import KeyOutcome
 from earmark_service.store.delivery_rows import DeliveryRow
@@ -42,7 +43,7 @@ BAD_ROW = (UnreadableRow, AttributeError, TypeError, ValueError, zlib.error)
 """What reading a row that was edited by hand can raise."""
 
 _SOURCES = dict.fromkeys(("levels", "removed"), ITEMS) | dict.fromkeys(
-    ("reservations", "reference", "holders", "deliveries"), CART
+    ("reservations", "reference", "holders", "deliveries", "due"), CART
 )
 _BEFORE_ANY_TIME = 10**17  # microseconds before 1970
 
@@ -69,6 +70,10 @@ def holders(item_id: str) -> str:
 
 def deliveries(status: str) -> str:
     return join_id("deliveries", status)
+
+
+def due(item_id: str) -> str:
+    return join_id("due", item_id)
 
 
 def transactions(command_type: str | None) -> str:
@@ -136,8 +141,10 @@ def of_reservation(row: ReservationRow) -> Iterator[Listing]:
 
 
 def of_delivery(row: DeliveryRow) -> Iterator[Listing]:
-    if row.status is not None:
-        yield Listing(deliveries(row.status), by_time_expected(row), row.id, row.purge_at)
+    if delivery := row.delivery:
+        yield Listing(deliveries(delivery.status), by_time_expected(row), row.id, row.purge_at)
+        for item_id in delivery.due():
+            yield Listing(due(item_id), by_time_expected(row), row.id)
 
 
 def by_item(place: Place) -> str:
@@ -161,17 +168,6 @@ def holder_order(row: ReservationRow, location: str | None) -> str:
     return order_of(location or "", by_age(row))
 
 
-def states_of(level: Level) -> set[LevelState]:
-    states: dict[LevelState, bool] = {
-        "low": level.low_stock_at is not None and level.available <= level.low_stock_at,
-        "out": level.available <= 0,
-        "waiting": level.waiting > 0,
-        "oversold": level.available + level.incoming < 0,
-        "pooled": bool(level.pools),
-    }
-    return {state for state, holds in states.items() if holds}
-
-
 def _of_level(row: LevelRow) -> Iterator[Listing]:
     """A spread level is merged before it changes state, so its shares need not be read."""
     item_id, location = place = level_rows.place_of(row.id)
@@ -179,7 +175,7 @@ def _of_level(row: LevelRow) -> Iterator[Listing]:
         if row.stamp:  # without one, it is only marked by a command that will create it
             yield Listing(removed(item_id), order_of(location), row.id)
         return
-    states: set[LevelState | None] = {None, *states_of(StoredLevel(place, row).level.answer(place))}
+    states: set[LevelState | None] = {None, *StoredLevel(place, row).level.answer(place).states}
     if row.waits:  # the one exception: its first waiting unit may be sold from a share
         states.add("waiting")
     order = by_item(place)

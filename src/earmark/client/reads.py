@@ -16,6 +16,7 @@ from earmark_service.api.answers import (
     ItemAvailability,
     LedgerEntry,
     Level,
+    LevelState,
     Locations,
     Reservation,
     Status,
@@ -70,7 +71,7 @@ class Reads(Caller):
         location: str | None = None,
         barcode: str | None = None,
         prefix: str | None = None,
-        state: queries.LevelState | None = None,
+        state: LevelState | None = None,
     ) -> Iterator[Level]:
         """The levels of any number of items, or of a barcode, or else all. Unknown items are left out.
 
@@ -125,9 +126,11 @@ class Reads(Caller):
         delivery: Delivery = self.read(wire.query(queries.GetDelivery, id=id))
         return delivery
 
-    def deliveries(self, *, status: Literal["open", "closed"] | None = None) -> Iterator[Delivery]:
-        """Deliveries, soonest first."""
-        query = wire.query(queries.ListDeliveries, status=status)
+    def deliveries(
+        self, *, status: Literal["open", "closed"] | None = None, item_id: str | None = None
+    ) -> Iterator[Delivery]:
+        """Deliveries, soonest first. With `item_id`, those on which some of that item is still due."""
+        query = wire.query(queries.ListDeliveries, status=status, itemId=item_id)
         return (delivery for page in self.pages(query) for delivery in page.deliveries)
 
     def items(self, item_ids: Iterable[str] | None = None, *, prefix: str | None = None) -> Iterator[Item]:
