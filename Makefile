@@ -6,13 +6,16 @@ STAGE ?= dev
 OUTPUTS := build/outputs.$(STAGE).json
 CDK := $(BIN)/python -m earmark.local.cdk
 
-.PHONY: demo serve test check bench lock synth bootstrap deploy destroy smoke rehearse restarts
+.PHONY: demo serve sample test check browser bench lock synth bootstrap deploy destroy smoke rehearse restarts
 
 demo: $(READY)
 	@$(BIN)/earmark demo
 
 serve: $(READY)
 	@$(BIN)/earmark serve
+
+sample: $(READY)
+	@$(BIN)/earmark serve --sample
 
 test: check
 	$(BIN)/pytest -q -n 2 --dist loadgroup
@@ -22,6 +25,11 @@ check: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+# For the console's tests. It needs Debian, and root.
+browser:
+	command -v chromium-headless-shell || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends chromium-headless-shell >/dev/null; }
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

@@ -151,6 +151,8 @@ def test_an_app_outside_the_checkout_synthesizes_from_the_wheel(offline, tmp_pat
     install = ["pip", "install", "--quiet", "--no-deps", "--python", sys.executable, "--target", site, wheel]
     subprocess.run([find_uv_bin(), *install], check=True)
     (tmp_path / "app.py").write_text(USERS_APP)
+    for folder in "earmark/console/static", "earmark/console/templates":
+        assert _contents(site / folder) == _contents(ROOT / "src" / folder) != {}
 
     environment = os.environ | {"PYTHONPATH": str(site)}
     source = subprocess.check_output(

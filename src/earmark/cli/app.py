@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from earmark.cli import (
+    console,
     dead_letters,
     deliveries,
     entitlements,
@@ -55,6 +56,7 @@ def _options(
 
 app.command("demo")(showcase.demo)
 app.command("serve")(serving.serve)
+app.command("console")(with_context(console.console))
 app.command("reserve")(with_context(reservations.reserve))
 app.command("change")(with_context(reservations.change))
 app.command("confirm")(with_context(reservations.confirm))

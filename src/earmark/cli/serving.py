@@ -19,11 +19,16 @@ def serve(
         Path | None, typer.Option(metavar="DIR", help="Keep the data in this folder. By default, ./.earmark.")
     ] = None,
     temporary: Annotated[bool, typer.Option("--temporary", help="Start empty, and keep nothing.")] = False,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Start with a made-up shop to look around, and keep nothing.")
+    ] = False,
 ) -> None:
     """Run the whole stack on this machine, on an emulator."""
     with reported():
         from earmark.local.serve import serve
 
-        if data and temporary:
-            raise Failure("Give --data or --temporary, not both.", ExitCode.INVALID)
-        serve(port, outputs_file, None if temporary else data or _DEFAULT_FOLDER)
+        if data and (temporary or sample):
+            raise Failure(
+                f"Give --data or {'--sample' if sample else '--temporary'}, not both.", ExitCode.INVALID
+            )
+        serve(port, outputs_file, None if temporary or sample else data or _DEFAULT_FOLDER, sample=sample)

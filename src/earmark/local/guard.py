@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from earmark.client.stack import LOCAL_KEY, LOCAL_REGION
+from earmark.console.links import ROOT as CONSOLE
 
 Scope = dict[str, Any]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
@@ -26,8 +27,8 @@ _OWNER = (
 class Guard:
     """An ASGI app that passes this machine's own requests on to the emulator, and refuses the rest."""
 
-    def __init__(self, emulator: App, api_port: int, pages: Pages) -> None:
-        self._emulator, self._api_port, self._pages = emulator, api_port, pages
+    def __init__(self, emulator: App, api_port: int, pages: Pages, console: App) -> None:
+        self._emulator, self._api_port, self._pages, self._console = emulator, api_port, pages, console
         self._turns = asyncio.Semaphore(_MAX_IN_FLIGHT)
         self._api_prefix = ""
         self._exposed = asyncio.Event()
@@ -65,6 +66,9 @@ class Guard:
     async def _serve_api(self, scope: Scope, receive: Any, send: Send) -> None:
         if scope["method"] == "GET" and (page := self._pages(scope["path"])):
             await _answer(send, 200, *page)
+            return
+        if f"{scope['path']}/".startswith(f"{CONSOLE}/"):
+            await self._console(scope, receive, send)  # it takes no turn, since its own calls need one
             return
         await self._exposed.wait()
         scope = _with_header(scope, b"authorization", _OWNER) | {

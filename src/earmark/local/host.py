@@ -22,7 +22,10 @@ from hypercorn.config import Config
 from ministack.app import app  # type: ignore[import-untyped]
 from ministack.core import lambda_runtime  # type: ignore[import-untyped]
 
+from earmark.client.methods import Client
 from earmark.client.stack import Outputs
+from earmark.console.app import create_app
+from earmark.console.visits import Shop
 from earmark.local import LocalError
 from earmark.local.docs import page
 from earmark.local.folder import Folder
@@ -95,7 +98,10 @@ def _reply(replies_fd: int, failure: str | None) -> None:
 def _main(folder: str, api_fd: int, aws_fd: int, replies_fd: int, lock_fd: int | None = None) -> None:
     logging.getLogger("kms").setLevel(logging.ERROR)  # it misses a package that Earmark has no use for
     with socket.socket(fileno=os.dup(api_fd)) as listener:
-        guard = Guard(app, listener.getsockname()[1], page)
+        port = listener.getsockname()[1]
+    # The API beside it is open to this whole machine, so a secret would guard nothing.
+    console = create_app(Shop(Client(f"http://127.0.0.1:{port}"), "On this machine"), secret=None)
+    guard = Guard(app, port, page, cast(Any, console))
     orders = Orders(guard)
     loop = asyncio.new_event_loop()  # not asyncio.run, which would wait for the invocations in flight
     try:

@@ -20,6 +20,7 @@ from earmark.local.stopping import signals_interrupt
 
 _BANNER = """\
 Earmark is ready at {api_url}
+  Console: {api_url}/console
   Try it:  {api_url}/docs
   AWS:     {aws_endpoint_url} (emulated; access key test, Region {region})
 {data} Press Ctrl-C to stop."""
@@ -32,7 +33,7 @@ def running(port: int = 0) -> Iterator[Stack]:
         yield _start(host, None)
 
 
-def serve(port: int, outputs_file: Path | None, data: Path | None) -> None:
+def serve(port: int, outputs_file: Path | None, data: Path | None, *, sample: bool = False) -> None:
     """Run a stack until a signal ends it, keeping its data in the folder `data`, if there is one.
 
     `outputs_file` exists only while it is ready.
@@ -51,6 +52,11 @@ def serve(port: int, outputs_file: Path | None, data: Path | None) -> None:
         print("Starting Earmark...", flush=True)
         about_data = _about(folder)
         stack = _start(host, folder)
+        if sample:
+            from earmark.local.sample import fill  # it loads the service's engine
+
+            print("Filling it with a sample shop...", flush=True)
+            fill(stack)
         with suppress(LocalError):  # with a read-only home, commands need --outputs-file
             name = f"serve-{urlsplit(stack.api_url).port}.json"
             files.enter_context(_published(stack, serves_folder() / name))

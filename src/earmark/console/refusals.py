@@ -1,0 +1,80 @@
+"""Earmark's errors, in a shop's words."""
+
+import re
+from collections.abc import Iterable
+
+from earmark.client.errors import AccessDenied, OutcomeUnknown
+from earmark.console import words
+from earmark_service.api import problems
+from earmark_service.api.problems import EarmarkError, ProblemLine
+
+_OF_A_LINE: dict[type[EarmarkError], str] = {
+    problems.InsufficientStock: "Not enough {item}{at}: this needs {requested}, and can have {available}.",
+    problems.UnknownItem: "{item} is not stocked{at}. Check the spelling, or count it in first.",
+    problems.ExceedsReservation: "The order allows {available} of {item} here, not {requested}.",
+    problems.CountMismatch: (
+        "On hand went from {expected} to {actual} while this form was open, so nothing was saved. "
+        "Check your count, and save again."
+    ),
+    problems.CustomerRequired: "{item} is sold only to known customers, and this order has none.",
+    problems.LimitExceeded: "This customer may have only {available} more of {item}.",
+    problems.NotEntitled: "This customer is not allowed to buy {item}.",
+    problems.BarcodeTaken: "{item} already has this barcode.",
+    problems.NotForSale: "{item} is off sale.",
+    problems.NotEmpty: "{item} is still stocked{at}.",
+}
+_IN_GENERAL: dict[type[EarmarkError], str] = {
+    problems.VersionMismatch: (
+        "Something else changed this while the form was open, so nothing was saved. "
+        "The figures beside each line are the latest. Check them, and save again."
+    ),
+    problems.KeyReused: (
+        "This form was already sent once, with other values. Check what that did before you save this too."
+    ),
+    problems.DeliveryExists: "Another delivery has this number.",
+    problems.NameTaken: "A location has this name. Choose another.",
+    problems.UpgradeNeeded: "An upgrade is unfinished. Ask whoever runs Earmark to run “earmark upgrade”.",
+    AccessDenied: (
+        "Your AWS credentials do not allow this, or have expired. Looking needs Earmark's read grant, "
+        "and making changes needs its admin grant."
+    ),
+}
+_TOO_MANY_PLACES = re.compile(", but (.*); see its rule `decimals`")
+_UNKNOWN = "Earmark did not answer, so this may or may not be saved. Save again: it will not apply twice."
+
+
+def explain(
+    error: EarmarkError, places: Iterable[tuple[str, str | None]]
+) -> list[tuple[ProblemLine | None, str]]:
+    """Each thing that is wrong, with the line that it is about. `places` are those that the form named."""
+    if error.lines and (pattern := _OF_A_LINE.get(type(error))):
+        return [(line, _about(line, pattern)) for line in error.lines]
+    if isinstance(error, OutcomeUnknown):
+        return [(None, _UNKNOWN)]
+    named = (ProblemLine(*place) for place in places if f" {place[0]} " in f" {error.detail} ")
+    return [(next(named, None), in_general(error))]
+
+
+def in_general(error: EarmarkError) -> str:
+    if too_fine := _TOO_MANY_PLACES.search(error.detail):
+        return f"{too_fine[1]}. Its settings can allow more decimal places."
+    return _IN_GENERAL.get(type(error)) or words.sentence(error.detail.replace("`", "").rstrip(".")) + "."
+
+
+def in_hindsight(error: EarmarkError) -> str:
+    """For someone who did not send the command, and has no form to send again."""
+    if isinstance(error, problems.CountMismatch | problems.VersionMismatch):
+        return "It was based on figures that had since changed."
+    return explain(error, ())[0][1]
+
+
+def is_about_input(error: EarmarkError) -> bool:
+    about_input = isinstance(error, problems.Refusal | problems.InvalidRequest | problems.TooLarge)
+    return about_input and not isinstance(error, problems.VersionMismatch)
+
+
+def _about(line: ProblemLine, pattern: str) -> str:
+    figures = {name: getattr(line, name) or 0 for name in ("requested", "available", "expected", "actual")}
+    figures["available"] = max(figures["available"], 0)
+    at = f" at {line.location}" if line.location else ""
+    return pattern.format(item=line.item_id, at=at, **{name: words.number(n) for name, n in figures.items()})
