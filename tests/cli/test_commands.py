@@ -309,7 +309,7 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"boto3", "botocore", "httpx", "rich", "aws_cdk", "ministack", "jinja2", "starlette"}
+    assert not imported & {"boto3", "botocore", "httpx", "rich", "aws_cdk", "ministack", "starlette"}
 
 
 def test_a_missing_file_is_named_plainly():

@@ -81,7 +81,7 @@ def console(client, *, can_write=True, secret=None):
 def chromium():
     assert BROWSER, NO_BROWSER
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=_ONLY_LOOPBACK)
+        yield playwright.chromium.launch(executable_path=BROWSER, args=[*_ONLY_LOOPBACK, "--disable-gpu"])
 
 
 def open_form(page, address):

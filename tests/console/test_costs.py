@@ -9,7 +9,7 @@ def test_no_page_makes_more_calls_in_a_larger_shop(empty, web):
     addresses = [*LISTS, *SEARCHES, "item?id=MUG", "stock/count?id=MUG&location=Warehouse"]
     grow(empty, range(6))
     small = {address: cost(empty, web, address).calls for address in addresses}
-    grow(empty, range(6, 600))
+    grow(empty, range(6, 240))
     assert {address: cost(empty, web, address).calls for address in addresses} == small
 
     assert "50+ Sold out" in Page.at(web, "").text

@@ -55,7 +55,7 @@ def test_stale_settings_overwrite_nothing(web, client):
     stale = form.send(low_stock_at="5")
     assert "set this to 4" in stale.errors["low_stock_at"]
     assert client.level("MUG").low_stock_at == 4
-    stale.send()
+    assert "Low threshold set to 5" in stale.send().text
     assert (client.level("MUG").low_stock_at, client.level("MUG").safety_stock) == (5, 2)
 
 

@@ -18,6 +18,13 @@ pytestmark = [
 expect.set_options(timeout=30_000)  # the machine may be busy
 
 WAREHOUSE, YORK, BATH = "Warehouse", "York shop", "Bath shop"
+_SHOW = """async address => {
+    const response = await fetch(address);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const part of ["title", "#places", "main"])
+        document.querySelector(part).replaceWith(page.querySelector(part));
+    return {status: response.status, width: document.documentElement.scrollWidth};
+}"""
 _VIOLATIONS = """async selector => {
     const {violations} = await axe.run(selector ?? document, {resultTypes: ["violations"]});
     return violations.map(each => `${each.impact} ${each.id}: ${each.nodes[0].html}`);
@@ -66,19 +73,16 @@ def save(page, button, notice):
 
 @pytest.mark.parametrize(("viewport", "scheme"), [(WIDE, "light"), (NARROW, "dark")], ids=["wide", "phone"])
 def test_every_screen_fits_and_passes_axe(page, viewport, scheme):
-    """Axe is slow, so each page and form is scanned in one of the two looks."""
+    """Axe is slow. So it is loaded once, and scans each page and form in one of the two looks."""
     page.set_viewport_size(viewport)
     page.emulate_media(color_scheme=scheme)
-    turn, script = int(viewport is NARROW), Axe().axe_script
-    for number, address in enumerate(PAGES):
-        if viewport is NARROW or number % 2 == turn:
-            assert page.goto(address or "./").ok
-            assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"], address
-        if number % 2 == turn:
-            page.evaluate(script)
-            assert page.evaluate(_VIOLATIONS) == [], address
     page.goto("files")
-    page.evaluate(script)
+    page.evaluate(Axe().axe_script)
+    turn = int(viewport is NARROW)
+    for address in PAGES if turn else PAGES[::2]:
+        assert page.evaluate(_SHOW, address or "./") == {"status": 200, "width": viewport["width"]}, address
+        if address in PAGES[turn::2]:
+            assert page.evaluate(_VIOLATIONS) == [], address
     for address in FORMS[turn::2]:
         open_form(page, address)
         assert page.evaluate(_VIOLATIONS, "dialog") == [], address

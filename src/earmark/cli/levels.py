@@ -27,9 +27,10 @@ from earmark.cli.context import Context
 from earmark.cli.locations import confirm_journey, confirm_locations
 from earmark.cli.writing import Write
 from earmark_service.api import commands
+from earmark_service.api.answers import LevelState
 from earmark_service.api.fields import DEFAULT_LOCATION
 from earmark_service.api.problems import InvalidRequest
-from earmark_service.api.queries import EVERYWHERE, LevelState
+from earmark_service.api.queries import EVERYWHERE
 
 Items = Annotated[list[str], typer.Argument(metavar="ITEM", help="Each is an item's id.")]
 

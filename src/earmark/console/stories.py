@@ -8,7 +8,7 @@ from earmark.console import refusals, words
 from earmark.console.links import Link
 from earmark_service.api.answers import Figures, LedgerEntry
 from earmark_service.api.events import Effect, Transaction
-from earmark_service.api.numbers import Number
+from earmark_service.api.numbers import Number, to_fields
 from earmark_service.api.problems import EarmarkError
 
 _EFFECTS_SHOWN = 4
@@ -44,7 +44,7 @@ _ENTRIES = {
     "receiveDelivery+": "{on_hand} received from delivery {delivery}",
     "closeDelivery": "{incoming} will not come on delivery {delivery}",
     "closeDelivery+": "{on_hand} came back from transfer {delivery}",
-    "configure": "Settings were changed",
+    "configure": "{rules}",
     "remove": "Stopped being stocked",
     "repair": "Corrected by an audit",
     "external": "Edited directly in the database",
@@ -80,6 +80,7 @@ _EVENTS = {
     "external": ("Stock was edited directly in the database", "alert"),
 }
 """By type, with an icon."""
+_RULES = {"lowStockAt": "low threshold", "safetyStock": "safety stock", "backorderLimit": "backorder limit"}
 _UNKNOWN = "Stock was changed", "stock"
 
 
@@ -107,6 +108,7 @@ def of_entry(entry: LedgerEntry) -> Story:
         pattern,
         **{name: words.unsigned(getattr(change, name)) for name in ("on_hand", "reserved", "incoming")},
         pools=_pool_moves(change.pools),
+        rules=_rule_changes(to_fields(entry.rules) or {}),
         order=Link.to("order", entry.reservation_id or ""),
         delivery=Link.to("delivery", entry.delivery_id or ""),
     )
@@ -169,6 +171,15 @@ def _effect(change: Figures) -> str:
     if change.incoming:
         return f"{words.signed(change.incoming)} on the way"
     return _pool_moves(change.pools)
+
+
+def _rule_changes(rules: dict[str, object]) -> str:
+    changes = [
+        f"{label} cleared" if rules[rule] is None else f"{label} set to {rules[rule]}"
+        for rule, label in _RULES.items()
+        if rule in rules
+    ]
+    return words.sentence(", ".join(changes) or "settings changed")
 
 
 def _pool_moves(pools: dict[str, Number]) -> str:
