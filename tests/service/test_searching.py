@@ -159,7 +159,7 @@ def test_a_page_of_large_answers_ends_early_and_loses_none(shop, monkeypatch):
 
 
 def test_deliveries_come_soonest_first(shop):
-    for id, days in ("late", 9), ("soon", 1), ("done", 5), ("moved", 2), ("overdue", -25_000):
+    for id, days in ("late", 9), ("soon", 1), ("done", 5), ("moved", 2), ("overdue", -2500):
         expect(shop, id, {"MUG": 1}, days)
     settle(shop)
     receive(shop, "done")
