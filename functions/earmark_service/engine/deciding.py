@@ -3,7 +3,8 @@
 from earmark_service.api.commands import Command
 from earmark_service.api.operations import COMMANDS
 from earmark_service.api.problems import Busy, EarmarkError, InternalError, Refusal, TooLarge
-from earmark_service.domain import decide
+from earmark_service.domain import orders  # noqa: F401 (a container's first command is usually one of these)
+from earmark_service.domain.decisions import decide
 from earmark_service.domain.opening import with_new_levels
 from earmark_service.domain.plan import Claim, Plan
 from earmark_service.engine import marks, sizes, steps
