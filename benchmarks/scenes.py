@@ -41,10 +41,16 @@ def _expire(shop: Workshop) -> Work:
     return partial(shop.jobs, {"type": "expire", "id": id, "idempotencyKey": id})
 
 
+def _recounted(shop: Workshop, size: int) -> dict[str, int]:
+    """Figures that differ each time, since a count that changes nothing is not ledgered."""
+    units: int = 10**6 + shop.clock.now() % 10**6
+    return dict.fromkeys(shop.items[:size], units)
+
+
 def _count_as_of(shop: Workshop) -> Work:
     as_of = to_time(shop.clock.now()).isoformat()
     shop.act(_held(1, shop), "fulfill")
-    return partial(shop.count, {shop.items[0]: 10**6}, asOf=as_of)
+    return partial(shop.count, _recounted(shop, 1), asOf=as_of)
 
 
 def _post(path: str, body: Callable[[Workshop], dict[str, Any]]) -> Scene:
@@ -98,8 +104,8 @@ COMMANDS: dict[str, Scene] = {
     "cancel": partial(_act, "cancel", 1),
     "return": _return,
     "expire": _expire,
-    "count": lambda shop: partial(shop.count, {shop.items[0]: 10**6}),
-    "count, 30": lambda shop: partial(shop.count, dict.fromkeys(shop.items[:30], 10**6)),
+    "count": lambda shop: partial(shop.count, _recounted(shop, 1)),
+    "count, 30": lambda shop: partial(shop.count, _recounted(shop, 30)),
     "count, a new level": lambda shop: partial(shop.count, {shop.new_id(): 1}),
     "count, asOf": _count_as_of,
     "adjust": _post("/stock/adjustments", lambda shop: {"lines": lines(shop.basket(1), "delta")}),

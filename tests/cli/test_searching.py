@@ -24,9 +24,8 @@ def test_the_shop_can_be_searched_followed_and_seen_as_it_was(earmark, name):
     assert rows(earmark("items --prefix NAME"))[1:] == [[a, "default,", "leeds"], [b, "default"]]
     assert rows(earmark("holders NAME-a"))[1:] == [[name, "held", "default", "2", name]]
     assert rows(earmark("reservations --reference NAME"))[1][:2] == [name, "held"]
-    assert [name, "open", DUE, "default", "1", "4", "0"] in [
-        row[:7] for row in rows(earmark("delivery list --status open"))
-    ]
+    due = rows(earmark("delivery list --status open --item NAME-b"))
+    assert due[1:] == [[name, "open", DUE, "default", "1", "4", "0"]]
     assert rows(earmark("transactions --reservation NAME"))[1][1:4] == ["reserve", name, "1"]
     ledger = earmark("ledger NAME-a --everywhere").stdout
     assert all(word in ledger for word in ("leeds", "low-stock-at 1", "root"))

@@ -38,10 +38,11 @@ def holders(
 def deliveries(
     context: Context,
     status: Annotated[Literal["open", "closed"] | None, typer.Option(help="By default, both.")] = None,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="Only where this item is still due.")] = None,
     limit: Limit = None,
 ) -> None:
     """List deliveries, soonest first."""
-    found = context.client.deliveries(status=status)
+    found = context.client.deliveries(status=status, item_id=item)
     views.show_all(islice(found, limit), lists.deliveries_table, context.as_json)
 
 
