@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from earmark_service.store.schema import TABLES
 from tests.infrastructure.synthesis import Template, uses_cdk
 from tests.support.payloads import http_event
 
@@ -161,7 +162,7 @@ def test_an_app_outside_the_checkout_synthesizes_from_the_wheel(offline, tmp_pat
 
     assert Path(source.strip()).is_relative_to(site)
     shop = Template(tmp_path / "out/Shop.template.json")
-    assert len(shop.resources("DynamoDB::Table")) == 5
+    assert len(shop.resources("DynamoDB::Table")) == len(TABLES)
     functions = shop.properties("Lambda::Function")
     assert [(it["Runtime"], it["Architectures"]) for it in functions] == [("python3.13", ["arm64"])] * 4
     [asset] = (tmp_path / "out").glob("asset.*")
