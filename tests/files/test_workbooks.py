@@ -1,4 +1,6 @@
+import io
 import time
+import zipfile
 from decimal import Decimal
 
 import pytest
@@ -53,3 +55,35 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused_quickly():
     with pytest.raises(BadFile, match="the limit is 100 MB"):
         figures(data)
     assert time.process_time() - began < 0.1
+
+
+def ods_row(column, cell):
+    gap = '<table:table-row table:number-rows-repeated="999997"><table:table-cell/></table:table-row>'
+    before = f'<table:table-cell table:number-columns-repeated="{column - 1}"/>'
+    return f"{gap}<table:table-row>{before}{cell}</table:table-row>"
+
+
+@pytest.mark.parametrize(
+    ("workbook", "row", "reach"),
+    [
+        (xlsx, '<row r="1000000"><c r="Z1000000"><v>1</v></c></row>', "row 1,000,000 and column 26"),
+        (xlsx, '<row r="900"><c r="XFD900" s="1"><v>1</v></c></row>', "row 900 and column 16,384"),
+        (xlsx, '<row r="1000000"><c r="Z1000000" s="1"/></row>', None),
+        (
+            ods,
+            ods_row(26, '<table:table-cell office:value-type="float" office:value="1"/>'),
+            "row 1,000,000 and column 26",
+        ),
+        (ods, ods_row(26, '<table:table-cell table:style-name="bold"/>'), None),
+    ],
+    ids=["far down", "far right", "only formatted", "ods", "ods, only formatted"],
+)
+def test_a_stray_value_far_from_the_rest_is_refused_before_it_costs_memory(workbook, row, reach):
+    end = "</sheetData>" if workbook is xlsx else "</table:table>"
+    with zipfile.ZipFile(io.BytesIO(workbook(Stock=[HEADER, ["PEG", 1]]))) as book:
+        data = zipped({name: book.read(name).decode().replace(end, row + end) for name in book.namelist()})
+    if reach is None:
+        assert figures(data) == ({"PEG": 1}, [])
+    else:
+        with pytest.raises(BadFile, match=reach):
+            figures(data)

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
+from earmark.files.extents import MAX_CELLS, oversized
 from earmark.files.figures import Typed
 from earmark.files.remarks import BadFile, quoted
 
@@ -39,8 +40,14 @@ def _require_small(file: BinaryIO) -> None:
                 f"The workbook unpacks to {size / 1e6:,.0f} MB, and the limit is "
                 f"{MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save the sheet as CSV."
             )
-        if damaged := archive.testzip():  # this also proves the sizes that the archive states
-            raise zipfile.BadZipFile(f"{damaged} is damaged")
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                extent = oversized(part.read(member.file_size + 1))  # this fails if the stated size is false
+            if extent:
+                raise BadFile(
+                    f"A sheet has values as far as row {extent[0]:,} and column {extent[1]:,}, and the "
+                    f"limit is {MAX_CELLS:,} cells. Delete any stray cell, or save the sheet as CSV."
+                )
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
