@@ -271,6 +271,44 @@ def test_a_rerun_keeps_what_has_been_pooled_since(earmark, shop, saved):
     assert shop.figures("URN", "York") == (5, 0, 2)
 
 
+def test_a_rerun_puts_no_committed_unit_on_sale_for_an_order_that_came_later(earmark, shop, saved):
+    path = saved(f"{STATES}u,URN,York,0,3,6,9\n")
+    earmark("stock", "import", path)
+    shop.reserve("web", {("URN", "York"): 2})
+    line = {"itemId": "URN", "location": "York", "quantity": 1}
+    assert shop.post("/orders", {"id": "market", "lines": [line]}).status == 201
+    earmark("stock", "import", path)
+    assert shop.figures("URN", "York") == (9, 3, 3)
+
+
+def test_orders_that_were_recorded_before_their_stock_are_not_held_twice(earmark, shop, saved):
+    shop.count({("URN", "York"): 1})
+    path = saved(f"{STATES}u,URN,York,0,3,6,9\n")
+    earmark("orders", "import", saved("order,sku,quantity\n1,URN,2\n", name="orders.csv"))
+    for _ in range(2):
+        earmark("stock", "import", path)
+        assert shop.figures("URN", "York") == (9, 2, 6)
+
+
+def test_only_the_ledgers_of_levels_that_have_moved_are_read(earmark, front, shop, saved):
+    shop.count({(f"URN-{n}", "York"): 5 for n in range(5)})
+    path, paths = saved(STATES + "".join(f"u,URN-{n},York,0,1,4,5\n" for n in range(5))), []
+    shop.reserve("web", {("URN-0", "York"): 1})
+    front.around = lambda path, body, send: paths.append(path) or send()
+    earmark("stock", "import", path)
+    assert paths.count("/ledger") == 1
+    assert [shop.figures(f"URN-{n}", "York") for n in (0, 1)] == [(5, 1, 3), (5, 0, 4)]
+
+
+def test_a_net_figure_is_left_out_where_an_order_of_its_time_has_shipped(earmark, shop, saved):
+    shop.count({"A": 5})
+    shop.reserve("order", {"A": 1})
+    path = saved("Handle,Variant SKU,Variant Inventory Qty\na,A,4\n")
+    shop.act("order", "fulfill")
+    earmark("stock", "import", path, code=6)
+    assert shop.figures("A") == (4, 0, 4)
+
+
 def test_magentos_fractions_and_status(earmark, shop, saved):
     header = "source_code,sku,status,quantity\n"
     earmark("stock", "import", saved(f"{header}york,CORD,1,4.2500\nyork,IRON,0,40.0000\nyork,PEG,1,9.0000\n"))

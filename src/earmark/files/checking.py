@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import takewhile
 
 from earmark.client.methods import Client
 from earmark.files.bulk import Progress, in_parallel, read_all_levels, read_items, read_levels
 from earmark.files.cells import likeness, loosely, suspicion
+from earmark.files.history import entries_since, maybe_moved
 from earmark.files.remarks import Remark, quoted
 from earmark.files.stock_file import Entry, StockFile
 from earmark_service.api.answers import Item, LedgerEntry, Level, Locations
@@ -20,7 +20,7 @@ from earmark_service.api.problems import UpgradeNeeded
 MOVED = "the stock has moved since this file was made"
 
 _IF_MEANT = "if it is meant, write it with a leading '"
-_NET = "the file's figure leaves out open orders, and the level has units reserved or pooled"
+_NET = "the file's figure leaves out open orders, and the level has or had units reserved or pooled"
 _MAX_READ_BY_ID = 2000  # a page of the whole stock holds five times the levels of a read by id
 
 
@@ -44,10 +44,12 @@ def read_stock(client: Client, file: StockFile, as_of: datetime, whole: bool, pr
     without_levels = [item_id for item_id in item_ids if item_id not in items]
     items |= {item.item_id: item for item in _read_items(client, without_levels, len(items), progress)}
 
-    def needs_history(entry: Entry, level: Level) -> bool:
-        return bool(pools_to_set(entry, file, level)) or not _is_expected(entry, level.on_hand)
+    def depends_on_movements(entry: Entry, level: Level) -> bool:
+        return bool(file.pools and (entry.pools or level.pools)) or (file.is_net and not _has_held(level))
 
-    places = [at for at, each in file.entries.items() if at in levels and needs_history(each, levels[at])]
+    existing = [(entry, levels[at]) for at, entry in file.entries.items() if at in levels]
+    places = maybe_moved(client, [each[0].place for each in existing if depends_on_movements(*each)], as_of)
+    places |= {entry.place for entry, level in existing if not _is_expected(entry, level.on_hand)}
     histories = in_parallel(lambda place: list(entries_since(client, place, as_of)), places)
     return Stock(levels, items, dict(zip(places, histories, strict=True)))
 
@@ -58,10 +60,6 @@ def _read_items(client: Client, item_ids: list[str], others: int, progress: Prog
         with suppress(UpgradeNeeded):
             return list(client.items())
     return read_items(client, item_ids, progress)
-
-
-def entries_since(client: Client, place: Place, time: datetime) -> Iterator[LedgerEntry]:
-    return takewhile(lambda entry: entry.at > time, client.ledger(*place))
 
 
 def check(file: StockFile, stock: Stock, known: Locations) -> None:
@@ -85,7 +83,7 @@ def check(file: StockFile, stock: Stock, known: Locations) -> None:
             locations[entry.item_id] += 1
             if locations[entry.item_id] > MAX_LOCATIONS:
                 file.leave_out(entry, f"the item would be at more than {MAX_LOCATIONS} locations")
-        elif file.is_net and (level.reserved or level.pools):
+        elif file.is_net and _has_held(level, stock.since.get(entry.place, ())):
             file.leave_out(entry, _NET)
         elif not _is_expected(entry, level.on_hand):
             then = level.on_hand - sum(each.change.on_hand for each in stock.since[entry.place])
@@ -106,7 +104,7 @@ def absent_levels(file: StockFile, stock: Stock, locations: Collection[str]) -> 
             like, entry = likeness(level.item_id), Entry(0, *place, 0)
             if spared & {(like, loosely(level.location)), (like, None)}:
                 continue
-            if file.is_net and (level.reserved or level.pools):
+            if file.is_net and _has_held(level):
                 file.leave_out(entry, _NET)
             else:
                 yield entry
@@ -119,15 +117,30 @@ def pools_to_set(
     current, pools = level.pools if level else {}, {}
     for name in file.pools if entry.pools or current else ():
         units = (entry.pools or {}).get(name, 0)
-        if name == file.pool_with_reserved:
-            # The file still has the orders that Earmark had reserved and has since shipped or cancelled.
-            ended = -sum(each.change.reserved for each in history if each.type in ("fulfill", "cancel"))
-            units -= (level.reserved if level else 0) + ended
-        else:
-            units += sum(each.change.pools.get(name, 0) for each in history if each.type != "count")
+        has_orders = name == file.pool_with_reserved
+        if has_orders and level:  # what has been reserved since cannot be in the file's figure
+            units = max(units - _reserved_before(level, history), 0)
+        units += sum(_change_to_pool(each, name, has_orders) for each in history if each.type != "count")
         if max(units, 0) != current.get(name, 0):
             pools[name] = max(units, 0)
     return pools
+
+
+def _change_to_pool(entry: LedgerEntry, name: str, has_orders: bool) -> Number:
+    """An order that was recorded before the pool was filled would have taken its units from it."""
+    if has_orders and entry.type == "record" and entry.after and name not in entry.after.pools:
+        return -entry.change.reserved
+    return entry.change.pools.get(name, 0)
+
+
+def _reserved_before(level: Level, history: Sequence[LedgerEntry]) -> Number:
+    return level.reserved - sum(each.change.reserved for each in history)
+
+
+def _has_held(level: Level, history: Sequence[LedgerEntry] = ()) -> bool:
+    """Whether it has units reserved or pooled, or had before `history`."""
+    pooled_since = sum(sum(each.change.pools.values()) for each in history)
+    return bool(level.reserved or level.pools or _reserved_before(level, history) or pooled_since)
 
 
 def places_needed(entry: Entry) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from earmark.client import wire
 from earmark.client.methods import Client
-from earmark.files.checking import entries_since
+from earmark.files.history import entries_since
 from earmark_service.api import commands
 from earmark_service.api.answers import StockLine
 from earmark_service.api.batching import batches
