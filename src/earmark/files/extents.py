@@ -5,41 +5,53 @@ The library that reads it holds every cell up to the last row and column, even t
 
 import re
 from collections.abc import Iterator
+from typing import IO
+from zipfile import ZipFile
 
-MAX_CELLS = 10_000_000
-
-_LETTERS = 26
-_XLSX_ROW = re.compile(rb'<c r="[A-Z]{1,3}(\d{1,9})"')
+_CHUNK_BYTES = 1_000_000
+_XLSX_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^<>]*)?/?>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d{1,9})"')
 
 
-def oversized(xml: bytes) -> tuple[int, int] | None:
-    """The row and column that a sheet in this part of a workbook reaches, if that is too many cells."""
-    extents = _of_ods(xml) if b"<table:table" in xml else _of_xlsx(xml)
-    return next(((rows, columns) for rows, columns in extents if rows * columns > MAX_CELLS), None)
+def extents(workbook: ZipFile) -> Iterator[tuple[int, int]]:
+    """Down each sheet in turn: the number of a row with a value, and of the furthest column so far."""
+    for name in workbook.namelist():
+        with workbook.open(name) as part:
+            if name == "content.xml":
+                yield from _of_ods(part)
+            elif name.startswith("xl/worksheets/"):
+                yield from _of_xlsx(part)
 
 
-def _of_xlsx(xml: bytes) -> Iterator[tuple[int, int]]:
+def _of_xlsx(part: IO[bytes]) -> Iterator[tuple[int, int]]:
     """Only a cell with a value has a closing tag. One that is merely formatted ends in `/>`."""
-    if last := _XLSX_ROW.match(xml, xml.rfind(b"<c ", 0, xml.rfind(b"</c>") + 1)):
-        rows = int(last[1])
-        fewest_letters = 2 if rows * _LETTERS <= MAX_CELLS else 1  # most cells then need no looking at
-        for letters in set(re.findall(rb'<c r="([A-Z]{%d,3})\d+"[^<>/]*>' % fewest_letters, xml)):
-            yield rows, sum((each - ord("A") + 1) * _LETTERS**n for n, each in enumerate(letters[::-1]))
+    widest = 0
+    for xml in _split(part, b"</row>"):
+        if last := _XLSX_CELL.match(xml, xml.rfind(b"<c ", 0, xml.rfind(b"</c>") + 1)):
+            column = sum((letter - ord("A") + 1) * 26**n for n, letter in enumerate(last[1][::-1]))
+            widest = max(widest, column)
+            yield int(last[2]), widest
 
 
-def _of_ods(xml: bytes) -> Iterator[tuple[int, int]]:
+def _of_ods(part: IO[bytes]) -> Iterator[tuple[int, int]]:
     row = column = widest = 0
-    for tag in _ODS_TAG.finditer(xml):
-        name, attributes = tag.groups(b"")
-        times = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
-        if name == b"table":
-            row = widest = 0
-        elif name == b"table-row":
-            row, column = row + times, 0
-        else:
-            column += times
-            if b"value-type" in attributes:
-                widest = max(widest, column)
-                yield row, widest
+    for xml in _split(part, b"</table:table-row>"):
+        for name, attributes in _ODS_TAG.findall(xml):
+            times = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
+            if name == b"table":
+                row = widest = 0
+            elif name == b"table-row":
+                row, column = row + times, 0
+            else:
+                column += times
+                if b"value-type" in attributes:
+                    widest = max(widest, column)
+                    yield row, widest
+
+
+def _split(part: IO[bytes], end: bytes) -> Iterator[bytes]:
+    rest = b""
+    while chunk := part.read(_CHUNK_BYTES):
+        *whole, rest = (rest + chunk).split(end)
+        yield from whole

@@ -7,11 +7,12 @@ from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from earmark.files.extents import MAX_CELLS, oversized
+from earmark.files.extents import extents
 from earmark.files.figures import Typed
 from earmark.files.remarks import BadFile, quoted
 
 MAX_UNPACKED_BYTES = 100_000_000  # a sheet is held whole, and takes about three times its unpacked size
+MAX_CELLS = 10_000_000  # even an empty one takes 32 bytes, or 64 in an .ods
 
 
 def read_sheets(file: BinaryIO, wanted: str | None) -> Iterator[tuple[str, Iterator[list[str]]]]:
@@ -40,13 +41,13 @@ def _require_small(file: BinaryIO) -> None:
                 f"The workbook unpacks to {size / 1e6:,.0f} MB, and the limit is "
                 f"{MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Save the sheet as CSV."
             )
-        for member in archive.infolist():
-            with archive.open(member) as part:
-                extent = oversized(part.read(member.file_size + 1))  # this fails if the stated size is false
-            if extent:
+        if damaged := archive.testzip():  # this also proves the sizes that the archive states
+            raise zipfile.BadZipFile(f"{damaged} is damaged")
+        for row, column in extents(archive):
+            if row * column > MAX_CELLS:
                 raise BadFile(
-                    f"A sheet has values as far as row {extent[0]:,} and column {extent[1]:,}, and the "
-                    f"limit is {MAX_CELLS:,} cells. Delete any stray cell, or save the sheet as CSV."
+                    f"A sheet has values as far as row {row:,} and column {column:,}, and the limit is "
+                    f"{MAX_CELLS:,} cells. Delete any stray cell, or save the sheet as CSV."
                 )
 
 
