@@ -104,7 +104,7 @@ def test_these_stop_the_import_before_any_write(earmark, shop, saved, options, c
 
 
 def test_rows_that_the_stack_shows_to_be_wrong_are_left_out(earmark, shop, saved, on_hand):
-    before = {("PEG", "york"): 1, ("00123", "york"): 1, ("CASE-MUG", "york"): 1}
+    before = {("PEG", "york"): 1, ("00123", "york"): 1, ("CASE-MUG", "york"): 1, ("20001", "york"): 1}
     shop.count(before)
     configure(shop, "ROPE", decimals=1)
     configure(shop, "CARD", tracked=False)
@@ -117,8 +117,9 @@ def test_rows_that_the_stack_shows_to_be_wrong_are_left_out(earmark, shop, saved
         "SET,york,1": "a kit",
         "PEG,web,1": "a group",
         "PEG,york.,1": "case or punctuation",
-        "123,york,2": "case or zeros",
-        "case-mug,york,2": "case or zeros",
+        "123,york,2": "case, zeros",
+        "case-mug,york,2": "case, zeros",
+        '"20,001",york,2': "case, zeros",
         "#N/A,york,2": "a spreadsheet's error",
         "5012345678900.0,york,2": "decimals added",
         "01-Mar,york,2": "a date",

@@ -181,7 +181,7 @@ def test_an_export_gives_the_same_stock_however_it_was_saved(layout, text, level
 def test_every_layout_of_stock_has_an_example():
     assert {each[0] for each in EXPORTS} == {each.name for each in STOCK_LAYOUTS} - {
         "plain",
-        "Shopify orders",
+        "orders",
     }
 
 

@@ -62,7 +62,7 @@ def test_a_bad_row_is_left_out_by_itself(row, cause):
     file = read(f"sku,name,quantity,note\nPEG,Peg,3,\n{row}\nNAIL,Nail,1,\n")
     assert [entry.line for entry in file.entries.values()] == [2, 4]
     [remark] = file.left_out
-    assert remark.line == 3 and cause in remark.cause
+    assert remark.line == 3 and cause in remark.cause and remark.subject.isprintable()
 
 
 def test_a_row_of_totals_that_has_summed_the_skus_is_no_item():
@@ -86,6 +86,9 @@ def test_a_blank_location_among_named_ones_needs_the_option():
     ("text", "cause"),
     [
         ("", "empty"),
+        ("sku,qty,price\nPEG,1,3\n\nsku,price,qty\nHOOK,7,3\n", "Lines 1 and 4 are headers"),
+        ("sku,qty\nPEG,1\n\nsku,location,qty\nHOOK,york,3\n", "Lines 1 and 4 are headers"),
+        ("Order ID,sku,quantity\n1,PEG,2\n", "earmark orders import"),
         ("sku,qty\nPEG,\nHOOK,\n", "No row has both"),
         ("PEG,3\nHOOK,4\n", "Add a header"),
         ("sku,colour\nPEG,red\n", "name it with --quantity-column"),

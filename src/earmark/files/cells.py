@@ -18,6 +18,7 @@ _READ_AS_A_VALUE = re.compile(
     rf"\W.*|true|false|(?=.*\d)([\W\de]|[ap]m|{_MONTH}\b|{_MONTH}\d)+", re.IGNORECASE
 )
 _DECIMAL = re.compile(r"([0-9]+)(?:[.,]([0-9]+))?")
+_IN_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[,\s][0-9]{3})+")
 _SUSPECTS = {
     r"#(?:N/A|NV|[A-Z/0]+[!?])|NaN|NULL": "a spreadsheet's error",
     r"[0-9]+[.,]0+": "a number with decimals added",
@@ -61,7 +62,9 @@ def suspicion(item_id: str) -> str | None:
 
 
 def likeness(item_id: str) -> str:
-    """The same for SKUs that differ only in letter case, or in zeros that a spreadsheet drops or adds."""
+    """The same for SKUs that differ only in letter case, or in what a spreadsheet does to numbers."""
+    if _IN_THOUSANDS.fullmatch(item_id):
+        item_id = _PUNCTUATION.sub("", item_id)
     if number := _DECIMAL.fullmatch(item_id):
         return f"{number[1].lstrip('0')}.{(number[2] or '').rstrip('0')}"
     return item_id.casefold()

@@ -162,7 +162,7 @@ def _check_new_items(file: StockFile, items: Mapping[str, object]) -> None:
     lookalikes = {likeness(item_id): item_id for item_id in items if item_id not in in_file}
     for entry in new:
         if lookalikes and (other := lookalikes.get(likeness(entry.item_id))):
-            cause = f"the SKU is new, but differs from an item's only in case or zeros; {_IF_MEANT}"
+            cause = f"the SKU is new, but differs from an item's only in case, zeros or commas; {_IF_MEANT}"
             file.leave_out(entry, cause, f", beside {quoted(other)}")
         elif looks := suspicion(entry.item_id):
             file.leave_out(entry, f"the SKU is new, and looks like {looks}; {_IF_MEANT}")

@@ -30,6 +30,7 @@ _STATES = {
     COMMITTED: "committed|committed (not editable)",
     UNAVAILABLE: "unavailable|unavailable (not editable)",
 }
+_ORDER = "order|order id|order number"
 _UNTRACKED = "stock is not tracked"
 _BY_VARIANT = "stock is kept by the variants"
 _NO = "n|no|false|0"
@@ -78,7 +79,7 @@ class StockLayout(Layout):
 
 @dataclass(frozen=True)
 class OrdersLayout(Layout):
-    order: str = "order|order id|order number|order no|invoice no|invoice"
+    order: str = f"{_ORDER}|order no|invoice no|invoice"
     placed_at: str = ""
     cancelled: tuple[When, ...] = ()
     """One such row cancels its whole order."""
@@ -99,10 +100,12 @@ _PRESTASHOP_SKU = "reference|référence|referencia|riferimento"
 
 STOCK_LAYOUTS = (
     StockLayout(
-        "Shopify orders",
-        ("lineitem quantity",),
+        "orders",
+        (f"lineitem quantity|{_ORDER}", "lineitem quantity|quantity-to-ship|quantity|qty"),
+        unless="on hand|stock",
         quantity="",
-        without_quantity="These are orders. Record them with `earmark orders import`.",
+        without_quantity="These look like orders. Record them with `earmark orders import`, "
+        "or if they are stock, give --quantity-column.",
     ),
     StockLayout(
         "Shopify inventory", (_HANDLE, "on hand|on hand (current)|on hand (new)"), id_parts=_SHOPIFY_IDS
@@ -244,7 +247,7 @@ ORDERS_LAYOUTS = (
     OrdersLayout(
         "Shopify orders",
         ("lineitem quantity",),
-        order="name|order|order id|order number",
+        order=f"name|{_ORDER}",
         quantity="lineitem quantity",
         location="",  # its `Location` is where a till took the order
         placed_at="created at",

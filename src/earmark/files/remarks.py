@@ -8,6 +8,7 @@ from earmark_service.api.fields import Output
 _MAX_QUOTED_CHARS = 60
 _SCREEN_LINES = 16  # what a screen has left beside an import's other messages
 _MAX_EXAMPLES = 8
+_ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}  # a terminal obeys these
 
 
 class Remark(Output, gc=False):
@@ -72,4 +73,4 @@ def counted(number: int, noun: str) -> str:
 
 def quoted(text: str, chars: int = _MAX_QUOTED_CHARS) -> str:
     cut = text if len(text) <= chars else f"{text[:chars]}..."
-    return f"`{cut}`".replace("\n", "\\n")
+    return f"`{cut.translate(_ESCAPES)}`"

@@ -44,12 +44,16 @@ class Record(NamedTuple):
 
 
 class Table:
-    def __init__(self, header: Record, body: Iterator[Record], *, can_shift: bool) -> None:
+    def __init__(
+        self, header: Record, records: Iterator[Record], roles: Sequence[Headings], *, can_shift: bool
+    ) -> None:
+        """`records` are all the others, those above the header too."""
         self.line, self._as_written, self._can_shift = header.line, header.cells, can_shift
         self.header = [cell.strip() for cell in header.cells]
         while not self.header[-1]:
             self.header.pop()
         self.loose = [loosely(heading) for heading in self.header]
+        body = self._body_of(records, roles[:2])
         self.samples = list(islice(body, _HEAD_LINES))
         self._body = chain(self.samples, body)
 
@@ -60,19 +64,33 @@ class Table:
         """Each row's cells at `positions`, trimmed. `needed` are those never blank. It can be read once."""
         headed, allowed = len(self.header), self._allowed_width(needed)
         for line, cells, fault in self._body:
-            if cells == self._as_written:  # a report repeats the header on each page
-                continue
             if len(cells) < headed:
                 cells = cells + [""] * (headed - len(cells))
             elif self._can_shift and (len(cells) > allowed or "".join(cells[headed:]).strip()):
                 fault = _SHIFTED
             yield Record(line, [cells[position].strip() for position in positions], fault)
 
+    def _body_of(self, records: Iterator[Record], main_roles: Sequence[Headings]) -> Iterator[Record]:
+        """A report repeats the header on each page. Under any other header, rows would be misread or lost."""
+        item_headings = {self._as_written[position] for position in self.positions(main_roles[0])}
+        for record in records:
+            is_above = record.line < self.line
+            may_be_header = is_above or not item_headings.isdisjoint(record.cells)  # quick, for most rows
+            if may_be_header and _roles_named(record, main_roles) == len(main_roles):
+                if _loose_headings(record) != _loose_headings(Record(self.line, self.header)):
+                    first, second = sorted((self.line, record.line))
+                    raise BadFile(
+                        f"Lines {first} and {second} are headers with different columns. "
+                        "Give each table a file of its own."
+                    )
+            elif not is_above and record.cells != self._as_written:
+                yield record
+
     def _allowed_width(self, needed: Collection[int]) -> float:
         """An empty cell past the header may be a row's blank last one, pushed along by a stray separator."""
         if len(self.header) - 1 in needed:
             return float("inf")
-        widths = {len(record.cells) for record in self.samples if record.cells != self._as_written}
+        widths = {len(record.cells) for record in self.samples}
         all_alike = len(self.samples) > 1 and len(widths) == 1  # then each row simply ends in a separator
         return max(len(self._as_written), *widths) if all_alike else len(self._as_written)
 
@@ -119,7 +137,9 @@ def _from_text(file: TextIO, roles: Sequence[Headings]) -> Table:
     reader = csv.reader(from_header, delimiter=separator, skipinitialspace=True)
     next(reader)
     after = header.line - 1 + reader.line_num
-    return Table(header, _records(from_header, separator, strict=True, after=after), can_shift=True)
+    above = _records(head[: header.line - 1], separator, strict=False)
+    below = _records(from_header, separator, strict=True, after=after)
+    return Table(header, chain(above, below), roles, can_shift=True)
 
 
 def _best_sheet(sheets: Iterable[tuple[str, Iterator[list[str]]]], roles: Sequence[Headings]) -> Table:
@@ -129,7 +149,8 @@ def _best_sheet(sheets: Iterable[tuple[str, Iterator[list[str]]]], roles: Sequen
         if head := list(islice(records, _HEAD_LINES)):
             header = max(head, key=lambda record: _rank(record, roles))
             named[name] = _roles_named(header, roles[:2])
-            tables[name] = Table(header, chain(head[head.index(header) + 1 :], records), can_shift=False)
+            head.remove(header)
+            tables[name] = header, chain(head, records)
     if not tables:
         raise BadFile("The file is empty.")
     first, *others = [name for name in tables if named[name] == max(named.values())]
@@ -138,7 +159,7 @@ def _best_sheet(sheets: Iterable[tuple[str, Iterator[list[str]]]], roles: Sequen
             f"The sheets {', '.join(map(quoted, [first, *others]))} could each be meant. To read the first",
             {"sheet": first},
         )
-    return tables[first]
+    return Table(*tables[first], roles, can_shift=False)
 
 
 def _rank(record: Record, roles: Sequence[Headings]) -> tuple[int, ...]:
@@ -150,6 +171,10 @@ def _rank(record: Record, roles: Sequence[Headings]) -> tuple[int, ...]:
 def _roles_named(record: Record, roles: Sequence[Headings]) -> int:
     cells = {loosely(cell) for cell in record.cells}
     return sum(not cells.isdisjoint(headings) for headings in roles)
+
+
+def _loose_headings(record: Record) -> dict[int, str]:
+    return {position: loosely(cell) for position, cell in enumerate(record.cells) if cell.strip()}
 
 
 def _records(lines: Iterable[str], separator: str, *, strict: bool, after: int = 0) -> Iterator[Record]:
