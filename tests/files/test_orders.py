@@ -99,3 +99,37 @@ def test_amazons_orders_are_what_is_still_to_ship(earmark, shop, saved):
     header = "order-id\tsku\tquantity-purchased\tquantity-shipped\tquantity-to-ship\n"
     earmark("orders", "import", saved(f"{header}111-222\tPEG\t5\t3\t2\n"))
     assert shop.figures("PEG") == (9, 2, 7)
+
+
+def test_an_order_is_not_recorded_again_under_another_id(earmark, shop, saved):
+    shop.count({"PEG": 9})
+    shop.reserve("2", {"PEG": 1})
+    shop.reserve("basket", {"PEG": 1}, reference="#3")
+    path = saved("order,sku,qty\n#1,PEG,1\n#2,PEG,1\n#3,PEG,1\n")
+    assert "--prefix" in earmark("orders", "import", path, code=6).stderr
+    result = earmark("orders", "import", path, "--prefix", "old-")
+    assert "#1 has the id `1`" in result.stderr and "#3 has the id `basket`" in result.stderr
+    assert shop.figures("PEG") == (9, 4, 5)
+
+
+def test_another_shops_order_of_the_same_number_is_not_taken_as_recorded(earmark, shop, saved):
+    shop.count({"PEG": 9, "JAR": 9})
+    earmark("orders", "import", saved("order,sku,qty\n#1,PEG,1\n"))
+    path = saved("order,sku,qty\n#1,JAR,1\n")
+    earmark("orders", "import", path, code=6)
+    earmark("orders", "import", path, "--prefix", "eu-")
+    assert shop.figures("JAR") == (9, 1, 8)
+
+
+def test_a_plain_file_records_only_what_is_surely_still_to_ship(earmark, shop, saved):
+    shop.count({"PEG": 9})
+    rows = [
+        "Order ID,SKU,Qty,Order status,Fulfillment status,Date shipped,Qty shipped,Date",
+        "late,PEG,1,wc-processing,Unfulfilled,,0,2026-05-02",
+        "early,PEG,1,,,,,2026-05-01",
+        *("a,PEG,1,wc-completed,,,1", "b,PEG,1,,Fulfilled", "c,PEG,1,,,05/01/26", "d,PEG,1,wc-cancelled"),
+        *("e,PEG,2,Partially shipped", "f,PEG,2,,,,1", "merged,PEG,1", ",PEG,1"),
+    ]
+    report = json.loads(earmark("orders", "import", saved("\n".join(rows)), "--json", code=6).stdout)
+    assert [each["id"] for each in report["recorded"]] == ["early", "late"]
+    assert [each["subject"] for each in report["leftOut"]] == ["e", "f", "merged", "PEG"]

@@ -241,6 +241,10 @@ STOCK_LAYOUTS = (
 )
 
 _STATUS = "status|order status"
+_SHIPPING_STATUS = "fulfillment status|fulfilment status|shipping status"
+_SHIPPED = "(wc-)?(shipped|fulfilled|dispatched|delivered|completed?|closed|returned)"
+_PARTLY = r"(wc-)?part(ial|ially|ly)?([\W_]*(shipped|fulfilled|dispatched))?"
+_PARTLY_SHIPPED = "a line has shipped, at least in part; write only what is left of it"
 _ORDERED = "quantity|qty||units"
 
 ORDERS_LAYOUTS = (
@@ -289,7 +293,17 @@ ORDERS_LAYOUTS = (
     OrdersLayout(
         "plain",
         quantity=_ORDERED,
-        cancelled=(When(_STATUS, "cancell?ed|refunded|voided|failed", "cancelled"),),
-        shipped=(When(_STATUS, "shipped|fulfilled|dispatched|delivered|completed?|closed"),),
+        placed_at="created at|placed at|order date|date",
+        cancelled=(When(_STATUS, "(wc-)?(cancell?ed|refunded|voided|failed)", "cancelled"),),
+        shipped=(
+            When(_STATUS, _SHIPPED),
+            When(_SHIPPING_STATUS, _SHIPPED),
+            When("date shipped|shipped at|shipped date|fulfilled at", ".*[1-9].*"),
+        ),
+        unusable=(
+            When(_STATUS, _PARTLY, _PARTLY_SHIPPED),
+            When(_SHIPPING_STATUS, _PARTLY, _PARTLY_SHIPPED),
+            When("quantity shipped|qty shipped|shipped quantity|shipped qty", ".*[1-9].*", _PARTLY_SHIPPED),
+        ),
     ),
 )

@@ -41,7 +41,7 @@ class Order:
     faults: list[Remark] = field(default_factory=list)
     """Its rows that cannot be read."""
     unclear: list[Remark] = field(default_factory=list)
-    """Its rows that do not say how much is still to ship."""
+    """Why there is no telling what it has still to ship."""
     doubts: list[Remark] = field(default_factory=list)
 
     def remark(self, cause: str, detail: str = "", line: int | None = None) -> Remark:
@@ -108,8 +108,9 @@ class _Reader:
 
     def read(self, records: list[Record]) -> OrdersFile:
         figures, file = Figures(record.cells[self._quantity] for record in records), self._file
+        order = None
         for line, cells, fault in records:
-            order = None
+            above, order = order, None
             try:
                 if unmarked(cells[self._order]):
                     order = self._order_of(line, cells)
@@ -120,10 +121,8 @@ class _Reader:
                     raise Unusable(item_id, "no quantity" if order else "no order")
                 at = "" if self._location is None else cells[self._location]
                 quantity = figures.read(cells[self._quantity])
-                has_shipped = any(test(cells) for test, _ in self._shipped)
-                order.lines.append(
-                    OrderLine(line, item_id, read_location(at) if at else None, quantity, has_shipped)
-                )
+                location = read_location(at) if at else None
+                order.lines.append(OrderLine(line, item_id, location, quantity, self._has_shipped(cells)))
                 if quantity < 0:
                     order.cancelled = order.cancelled or "a return or an adjustment"
             except Skip as skip:
@@ -132,6 +131,8 @@ class _Reader:
                 detail, cause = error.args
                 if order is None:
                     file.faults.append(Remark(line, detail, cause))
+                    if above:  # a merged cell is saved in its first row only
+                        above.unclear.append(above.remark("the next row has no order, and may be part of it"))
                 else:
                     order.faults.append(order.remark(cause, detail, line))
         return file
@@ -142,9 +143,14 @@ class _Reader:
             placed_at = None if self._placed_at is None else _time(cells[self._placed_at])
             order = self._file.orders[name] = Order(line, name, placed_at)
         order.cancelled = order.cancelled or next((why for test, why in self._cancelled if test(cells)), None)
-        order.unclear += [order.remark(cause, line=line) for test, cause in self._unusable if test(cells)]
+        cause = next((why for test, why in self._unusable if test(cells)), None)
+        if cause and not self._has_shipped(cells):
+            order.unclear.append(order.remark(cause, line=line))
         order.doubts += [order.remark(cause, line=line) for test, cause in self._doubtful if test(cells)]
         return order
+
+    def _has_shipped(self, cells: list[str]) -> bool:
+        return any(test(cells) for test, _ in self._shipped)
 
 
 def _time(cell: str) -> datetime | None:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from earmark.client import wire
@@ -19,11 +20,12 @@ from earmark_service.api.answers import Item, Locations, Reservation
 from earmark_service.api.batching import batches
 from earmark_service.api.fields import DEFAULT_LOCATION, ID_PATTERN, MAX_STOCK_LINES, Output, Place
 from earmark_service.api.numbers import Number, decimal_places
-from earmark_service.api.problems import NotFound, ReservationExists
+from earmark_service.api.problems import InvalidRequest, NotFound, ReservationExists, UpgradeNeeded
 
 _ID_CHARS = 100  # with a digest, this still fits a reservation's id
 _UNKNOWN = "an item has never been counted; count it, or give it `earmark stock configure ITEM --no-tracked`"
-_ID_TAKEN = "another reservation has the order's id; give these orders a --prefix"
+_ID_TAKEN = "another reservation has the order's id; unless that is this order, give a --prefix"
+_TWIN = "already reserved under another id, with the same reference and items"
 _MAY_BE_OVERSOLD = "the stock file's figure was 0 or negative; if it was negative, count the item again"
 
 
@@ -80,19 +82,7 @@ class OrdersImport:
         self._needs: dict[Place, Number] = defaultdict(int)
         """What the planned orders take from each level."""
         self._planned: list[tuple[Order, commands.Record]] = []
-        names: dict[str, str] = {}
-        for order, existing in zip(orders, in_parallel(self._existing, orders), strict=True):
-            try:
-                if (other := names.setdefault(self._id(order), order.name)) != order.name:
-                    raise Unusable(f"the id of {other}", "two orders would have one id; rename one")
-                if existing is None:
-                    self._planned.append((order, self._plan(order)))
-                elif existing.reference == order.name:
-                    self.preview.already_recorded += 1
-                else:
-                    raise Unusable(f"the id {quoted(existing.id)}", _ID_TAKEN)
-            except Unusable as error:
-                self.preview.left_out.append(order.remark(error.args[1], error.args[0]))
+        self._plan_all(orders)
         self.preview.recorded = [Recorded(command.id, order.name) for order, command in self._planned]
         self.preview.to_check += [doubt for order, _ in self._planned for doubt in order.doubts]
         if options.deducted:
@@ -138,19 +128,34 @@ class OrdersImport:
             return True
         return False
 
-    def _id(self, order: Order) -> str:
-        name = self._options.prefix + order.name.removeprefix("#")
-        if len(name) <= _ID_CHARS and re.match(ID_PATTERN, name):
-            return name
-        # The digest keeps apart two names that differ only in what an id cannot hold.
-        words = re.findall("[A-Za-z0-9]+", name[:_ID_CHARS])
-        return "-".join([*words, hashlib.sha256(name.encode()).hexdigest()[:8]])
+    def _plan_all(self, orders: list[Order]) -> None:
+        names: dict[str, str] = {}
+        for order, found in zip(orders, in_parallel(self._look_up, orders), strict=True):
+            id = _id(order, self._options.prefix)
+            twins = [each.id for each in found if _is_the_order(each, order)]
+            try:
+                if (other := names.setdefault(id, order.name)) != order.name:
+                    raise Unusable(f"the id of {other}", "two orders would have one id; rename one")
+                if id in twins:
+                    self.preview.already_recorded += 1
+                elif twins:
+                    self.preview.skipped.append(order.remark(_TWIN, f"the id {quoted(twins[0])}"))
+                elif any(each.id == id for each in found):
+                    raise Unusable(f"the id {quoted(id)}", _ID_TAKEN)
+                else:
+                    self._planned.append((order, self._plan(order)))
+            except Unusable as error:
+                self.preview.left_out.append(order.remark(error.args[1], error.args[0]))
 
-    def _existing(self, order: Order) -> Reservation | None:
-        try:
-            return self._client.reservation(self._id(order))
-        except NotFound:
-            return None
+    def _look_up(self, order: Order) -> list[Reservation]:
+        """Those that may be the order. Its ids are read as well, since the search can lag."""
+        found = []
+        for id in {_id(order, self._options.prefix), _id(order, "")}:
+            with suppress(NotFound):
+                found.append(self._client.reservation(id))
+        with suppress(InvalidRequest, UpgradeNeeded):  # the first if the name is too long for a reference
+            found += self._client.reservations(reference=order.name)
+        return found
 
     def _read_items(self, item_ids: set[str]) -> dict[str, Item]:
         items = read_items(self._client, item_ids, self._progress)
@@ -164,7 +169,12 @@ class OrdersImport:
             location = self._location(line, parts) if parts else None
             needs += [((item.item_id, location), units) for item, units in parts if location]
             lines.append({"itemId": line.item_id, "location": location, "quantity": line.quantity})
-        fields = {"id": self._id(order), "reference": order.name, "sources": self._sources, "pool": COMMITTED}
+        fields = {
+            "id": _id(order, options.prefix),
+            "reference": order.name,
+            "sources": self._sources,
+            "pool": COMMITTED,
+        }
         try:
             command = wire.command(commands.Record, lines=lines, reason=options.reason, **fields)
         except REFUSALS as error:
@@ -181,9 +191,8 @@ class OrdersImport:
             raise Unusable(
                 f"{line.quantity} of {quoted(line.item_id)}", "more decimal places than the item has"
             )
-        for item_id, each in [(part.item_id, part.quantity) for part in item.parts or ()] or [
-            (item.item_id, 1)
-        ]:
+        parts = [(part.item_id, part.quantity) for part in item.parts or ()]
+        for item_id, each in parts or [(item.item_id, 1)]:
             if self._items[item_id].tracked:
                 yield self._items[item_id], each * line.quantity
 
@@ -212,3 +221,22 @@ class OrdersImport:
         )
         for batch in batches(lines, MAX_STOCK_LINES):
             self._client.send(wire.command(commands.Adjust, lines=batch, reason=self._options.reason))
+
+
+def _id(order: Order, prefix: str) -> str:
+    name = prefix + order.name.removeprefix("#")
+    if len(name) <= _ID_CHARS and re.match(ID_PATTERN, name):
+        return name
+    # The digest keeps apart two names that differ only in what an id cannot hold.
+    words = re.findall("[A-Za-z0-9]+", name[:_ID_CHARS])
+    return "-".join([*words, hashlib.sha256(name.encode()).hexdigest()[:8]])
+
+
+def _is_the_order(reservation: Reservation, order: Order) -> bool:
+    """Two shops can each have an order `#1001`, so its name alone does not say."""
+    items = {line.item_id for line in reservation.lines}
+    return (
+        reservation.reference == order.name
+        and reservation.status not in ("released", "expired")
+        and any(line.item_id in items for line in order.lines)
+    )
