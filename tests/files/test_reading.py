@@ -24,6 +24,7 @@ from tests.files.samples import figures, read
         'sep=|\nqty|note|location|sku|\n4|"two\nlines"|york|PEG, oak|\n|||\n0||hull|="007"|\n',
         'Stock, "May"\nLocation,all\n\nsku, location, quantity\n"PEG, oak", york, 4e0\n  \n007, "hull", 0\n',
         'sku,location,qty\n"PEG, oak",york,4\n\nsku,location,qty\n007,hull,0\n',
+        'Item,Units\nsku,location,qty\n"PEG, oak",york,4\n007,hull,0\n',
         'Item,SKU,Location,Quantity\nA peg,"PEG, oak",york,\N{FULLWIDTH DIGIT FOUR}\nA spy,007,hull,0\n',
     ],
 )

@@ -25,7 +25,7 @@ from earmark_service.api.problems import InvalidRequest, NotFound, ReservationEx
 _ID_CHARS = 100  # with a digest, this still fits a reservation's id
 _UNKNOWN = "an item has never been counted; count it, or give it `earmark stock configure ITEM --no-tracked`"
 _ID_TAKEN = "another reservation has the order's id; unless that is this order, give a --prefix"
-_TWIN = "already reserved under another id, with the same reference and items"
+_TWIN = "taken as recorded, since a reservation has its reference and items; if it is not, rename the order"
 _MAY_BE_OVERSOLD = "the stock file's figure was 0 or negative; if it was negative, count the item again"
 
 
@@ -136,10 +136,10 @@ class OrdersImport:
             try:
                 if (other := names.setdefault(id, order.name)) != order.name:
                     raise Unusable(f"the id of {other}", "two orders would have one id; rename one")
-                if id in twins:
+                if twins:
                     self.preview.already_recorded += 1
-                elif twins:
-                    self.preview.skipped.append(order.remark(_TWIN, f"the id {quoted(twins[0])}"))
+                    if id not in twins:
+                        self.preview.to_check.append(order.remark(_TWIN, f"the id {quoted(twins[0])}"))
                 elif any(each.id == id for each in found):
                     raise Unusable(f"the id {quoted(id)}", _ID_TAKEN)
                 else:

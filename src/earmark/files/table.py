@@ -74,6 +74,8 @@ class Table:
         """A report repeats the header on each page. Under any other header, rows would be misread or lost."""
         item_headings = {self._as_written[position] for position in self.positions(main_roles[0])}
         for record in records:
+            if record.line == self.line - 1:  # even if it is a header, no row is under it
+                continue
             is_above = record.line < self.line
             may_be_header = is_above or not item_headings.isdisjoint(record.cells)  # quick, for most rows
             if may_be_header and _roles_named(record, main_roles) == len(main_roles):
