@@ -144,6 +144,7 @@ def test_a_folder_that_cannot_be_used_is_explained(tmp_path, file, cause):
     assert (tmp_path / file).read_text() == "something else"
 
 
-def test_data_and_temporary_exclude_each_other(tmp_path):
-    result = CliRunner().invoke(app, ["serve", "--data", str(tmp_path), "--temporary"])
+@pytest.mark.parametrize("option", ["--temporary", "--sample"])
+def test_data_excludes_the_options_that_keep_nothing(tmp_path, option):
+    result = CliRunner().invoke(app, ["serve", "--data", str(tmp_path), option])
     assert (result.exit_code, "not both" in result.stderr) == (2, True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from decimal import Decimal
 from math import ceil, floor, log10
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ def history(entries: Sequence[LedgerEntry], last: Figures, now: datetime) -> Cha
     def label(time: datetime) -> str:
         return words.clock(time) if span < timedelta(days=1) else f"{time.astimezone():%-d %b}"
 
-    units = [Tick(height(mark), words.number(mark)) for mark in marks]
+    units = [Tick(height(mark), _briefly(mark)) for mark in marks]
     times = [Tick(0, label(since)), Tick(50, label(since + span / 2)), Tick(100, "Now")]
     return Chart(path("on_hand"), path("available"), height(0), units, times, since, steps[0][1], last)
 
@@ -79,3 +80,10 @@ def _round_numbers(low: float, high: float) -> list[int]:
     power = 10 ** floor(log10(rough))
     step = next(power * each for each in (1, 2, 5, 10) if power * each >= rough)
     return [step * n for n in range(floor(low / step), ceil(high / step) + 1)]
+
+
+def _briefly(units: int) -> str:
+    for size, suffix in (10**6, "M"), (10**3, "k"):
+        if abs(units) >= size:
+            return words.number(Decimal(units) / size) + suffix
+    return words.number(units)

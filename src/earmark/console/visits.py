@@ -39,6 +39,8 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {each.__name__: each for each in words.FILTERS}
 _templates.globals |= {"url": url, "now": words.now}
+for _shared in "frame.html", "parts.html", "tables.html", "fields.html":
+    _templates.get_template(_shared)  # compiled now, so that the first page is as quick as the rest
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from earmark.console import words
 from earmark.console.forms import Done, Form, Mistake, ask
 from earmark.console.imports import Import
 from earmark.console.links import url
-from earmark.console.screens.locations import ask_if_new
+from earmark.console.screens.locations import ask_if_new, location_name
 from earmark.console.visits import Routes, Visit
 from earmark.files.exporting import export_stock
 from earmark.files.importing import Options, Report
@@ -113,7 +113,7 @@ def _options(form: Form, file_name: str) -> Options:
     return Options(
         as_of=_time_counted(form),
         reason=f"Import of {file_name}",
-        location=form.optional_name("location"),
+        location=location_name(form, "location") if form.text("location") else None,
         full=form.is_ticked("full"),
         rules=form.is_ticked("rules"),
         **layout,

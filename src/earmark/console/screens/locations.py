@@ -32,7 +32,7 @@ def group(visit: Visit) -> Response:
     ranks = range(min(len(options), len(members) + _SPARE_CHOICES))
 
     def save(form: Form) -> Done:
-        named = name or _location_name(form, "name")
+        named = name or location_name(form, "name")
         typed = (form.optional_name(f"choice:{rank}") for rank in range(len(options)))
         if not (chosen := list(dict.fromkeys(filter(None, typed)))):
             raise Mistake("choice:0", "Choose at least one location.")
@@ -59,7 +59,7 @@ def remove_group(visit: Visit) -> Response:
 
 
 def chosen_location(form: Form, field: str, known: Locations) -> str:
-    name = _location_name(form, field)
+    name = location_name(form, field)
     if name in known.groups:
         raise Mistake(field, f"{name} is a group. Choose one of its locations.")
     ask_if_new(form, [name], known)
@@ -72,7 +72,7 @@ def ask_if_new(form: Form, names: list[str], known: Locations) -> None:
         form.ask(f"locations:{new}", f"Yes, add a new location: {new}")
 
 
-def _location_name(form: Form, field: str) -> str:
+def location_name(form: Form, field: str) -> str:
     if (name := form.name(field)) == EVERYWHERE:
         raise Mistake(field, "Choose another name.")
     return name

@@ -1,4 +1,4 @@
-"""What can be done to an order. Each form carries the version that it showed."""
+"""What can be done to an order. Each form sends the version that it showed, if its command takes one."""
 
 from collections.abc import Callable
 from typing import Any
