@@ -39,8 +39,8 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {each.__name__: each for each in words.FILTERS}
 _templates.globals |= {"url": url, "now": words.now}
-for _shared in "frame.html", "parts.html", "tables.html", "fields.html":
-    _templates.get_template(_shared)  # compiled now, so that the first page is as quick as the rest
+for _name in "frame.html", "parts.html", "tables.html", "fields.html", "today.html":
+    _templates.get_template(_name)  # compiled now, so that the first page does not wait for them
 
 
 @dataclass(frozen=True)
