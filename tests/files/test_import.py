@@ -282,6 +282,18 @@ def test_a_rerun_puts_no_committed_unit_on_sale_for_an_order_that_came_later(ear
     assert shop.figures("URN", "York") == (9, 3, 3)
 
 
+def test_no_pool_is_lowered_until_the_ledger_shows_why(earmark, shop, saved, monkeypatch):
+    path = saved(f"{STATES}u,URN,York,0,3,6,9\n")
+    earmark("stock", "import", path)
+    shop.drain()
+    with monkeypatch.context() as stalled:
+        stalled.setattr(shop, "drain", lambda: None)
+        stalled.setattr("earmark.files.checking.LAG_SECONDS", 0.1)
+        shop.reserve("web", {("URN", "York"): 2})
+        assert "has not caught up" in earmark("stock", "import", path, code=6).stderr
+    assert shop.figures("URN", "York") == (9, 2, 4)
+
+
 def test_orders_that_were_recorded_before_their_stock_are_not_held_twice(earmark, shop, saved):
     shop.count({("URN", "York"): 1})
     path = saved(f"{STATES}u,URN,York,0,3,6,9\n")

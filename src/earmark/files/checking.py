@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from time import monotonic
 
 from earmark.client.methods import Client
 from earmark.files.bulk import Progress, in_parallel, read_all_levels, read_items, read_levels
 from earmark.files.cells import likeness, loosely, suspicion
-from earmark.files.history import entries_since, maybe_moved
+from earmark.files.history import LAG_SECONDS, caught_up, maybe_moved
 from earmark.files.remarks import Remark, quoted
 from earmark.files.stock_file import Entry, StockFile
 from earmark_service.api.answers import Item, LedgerEntry, Level, Locations
@@ -21,6 +22,7 @@ MOVED = "the stock has moved since this file was made"
 
 _IF_MEANT = "if it is meant, write it with a leading '"
 _NET = "the file's figure leaves out open orders, and the level has or had units reserved or pooled"
+_BEHIND = "the ledger has not caught up with the level; import the file again, or run `earmark audit`"
 _MAX_READ_BY_ID = 2000  # a page of the whole stock holds five times the levels of a read by id
 
 
@@ -43,15 +45,33 @@ def read_stock(client: Client, file: StockFile, as_of: datetime, whole: bool, pr
     items: dict[str, Level | Item] = {level.item_id: level for level in levels.values()}
     without_levels = [item_id for item_id in item_ids if item_id not in items]
     items |= {item.item_id: item for item in _read_items(client, without_levels, len(items), progress)}
+    return Stock(levels, items, _read_histories(client, file, levels, as_of))
 
-    def depends_on_movements(entry: Entry, level: Level) -> bool:
-        return bool(file.pools and (entry.pools or level.pools)) or (file.is_net and not _has_held(level))
 
-    existing = [(entry, levels[at]) for at, entry in file.entries.items() if at in levels]
-    places = maybe_moved(client, [each[0].place for each in existing if depends_on_movements(*each)], as_of)
-    places |= {entry.place for entry, level in existing if not _is_expected(entry, level.on_hand)}
-    histories = in_parallel(lambda place: list(entries_since(client, place, as_of)), places)
-    return Stock(levels, items, dict(zip(places, histories, strict=True)))
+def _read_histories(
+    client: Client, file: StockFile, levels: Mapping[Place, Level], as_of: datetime
+) -> dict[Place, list[LedgerEntry]]:
+    """A level whose ledger is needed, but is behind, is left out of the file."""
+    needed, if_moved = set(), []
+    for place in file.entries.keys() & levels.keys():
+        entry, level = file.entries[place], levels[place]
+        # Lowering a pool puts units on sale, so it must not overlook even the last moment's movements.
+        pools = pools_to_set(entry, file, level)
+        lowers_a_pool = any(units < level.pools.get(name, 0) for name, units in pools.items())
+        if lowers_a_pool or not _is_expected(entry, level.on_hand):
+            needed.add(place)
+        elif (file.pools and (entry.pools or level.pools)) or (file.is_net and not _has_held(level)):
+            if_moved.append(place)
+    places = list(needed | maybe_moved(client, if_moved, as_of))
+    deadline = monotonic() + LAG_SECONDS
+    found = in_parallel(lambda place: caught_up(client, levels[place], as_of, deadline), places)
+    histories = {}
+    for place, entries in zip(places, found, strict=True):
+        if entries is None:
+            file.leave_out(file.entries[place], _BEHIND)
+        else:
+            histories[place] = entries
+    return histories
 
 
 def _read_items(client: Client, item_ids: list[str], others: int, progress: Progress) -> list[Item]:
