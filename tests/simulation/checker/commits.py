@@ -144,6 +144,8 @@ class Checker:
         if command is None:
             return change
         command.changes[place] = total(command.changes[place], change)
+        if change.get("reserved", 0) > 0:
+            command.taken_after = caller.started_at
         if not is_removed:
             command.alerts |= {(name, place) for name in _crossings(before, after)}
         if "taken" in new and "reserved" in change:

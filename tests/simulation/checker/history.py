@@ -27,6 +27,8 @@ class Command:
     """By level and entry: what its commits have added to the units that wait."""
     tallies: Counter = field(default_factory=Counter)
     """By customer, item and period: what its commits have added to the count under a limit."""
+    taken_after: float | None = None
+    """When the invocation began that last reserved units for it. Its place in a queue can be no earlier."""
     alerts: set = field(default_factory=set)
     transaction_id: str | None = None
     began_by: object = None

@@ -16,7 +16,7 @@ def clock_range(since, until, skew_seconds):
 def choices_of(command, skew_seconds, due_times=()):
     """What the service may have chosen. There are several only if a delivery fell overdue meanwhile."""
     earliest, latest = clock_range(command.sent_at, command.ended_at, skew_seconds)
-    choices = _stored_choices(command, earliest, latest)
+    choices = _stored_choices(command, earliest, latest)._replace(queued_at=_queued_at(command, skew_seconds))
     if command.result == "applied":
         return [choices]
     return [choices, *(choices._replace(now=time + 1) for time in due_times if earliest <= time < latest)]
@@ -30,18 +30,22 @@ def _stored_choices(command, earliest, latest):
     if job["type"] == "count" and not is_answered:
         return Choices(latest, latest)  # the clock by which it is least likely to be stale
     if command.result != "applied":
-        return Choices(earliest, earliest, lines, queued_at=latest)
+        return Choices(earliest, earliest, lines)
     edited_at = to_micros(subject["updatedAt"]) if "updatedAt" in subject else earliest
     if job["type"] == "expire":
         chosen = latest
     if job["type"] in ("reserve", "change") and subject["expiresAt"]:
         chosen = to_micros(subject["expiresAt"]) - job.get("holdSeconds", DEFAULT_HOLD_SECONDS) * SECOND
-    queued_at = next((entry.taken_at for (_, entry), units in command.queue_changes.items() if units > 0), 0)
-    now, edited_at, queued_at = (
-        time if earliest <= (time or 0) <= latest else earliest for time in (chosen, edited_at, queued_at)
-    )
+    now, edited_at = (time if earliest <= (time or 0) <= latest else earliest for time in (chosen, edited_at))
     dequeued = {name: -units for name, units in command.queue_changes.items()}
-    return Choices(now, edited_at, lines, queued_at=queued_at, dequeued=dequeued)
+    return Choices(now, edited_at, lines, dequeued=dequeued)
+
+
+def _queued_at(command, skew_seconds):
+    """The time of the command's new rows of Queue, if a clock could have shown it as the units were taken."""
+    earliest, latest = clock_range(command.taken_after or command.sent_at, command.ended_at, skew_seconds)
+    times = (entry.taken_at for (_, entry), units in command.queue_changes.items() if units > 0)
+    return next((time for time in times if earliest <= time <= latest), latest)
 
 
 def matches(command, outcome, share_sales):
