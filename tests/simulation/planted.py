@@ -7,8 +7,8 @@ from unittest.mock import patch
 from msgspec.structs import replace
 
 from earmark_service.api.problems import Busy, InsufficientStock, ProblemLine
-from earmark_service.domain import guards, receiving, routing
-from earmark_service.domain.deliveries import DeliveryLine
+from earmark_service.domain import guards, routing
+from earmark_service.domain.deliveries import Delivery, DeliveryLine
 from earmark_service.domain.draft import Draft
 from earmark_service.domain.offers import Offer
 from earmark_service.domain.plan import InRange, Move, Tally
@@ -160,7 +160,7 @@ def receipt_counted_twice():
         lines = {item: DeliveryLine(line.quantity) for item, line in delivery.lines.items()}
         return real(replace(delivery, lines=lines))
 
-    return _around(receiving, "_dues", dues)
+    return _around(Delivery, "dues", dues)
 
 
 def length_cut_in_two():

@@ -24,7 +24,7 @@ _ONE_SHOP = wholesalers.SCENES | {
     by_hand.undo_a_sale_by_hand_and_redo_it: 0.1,
     staff.repair_and_repair_back: 0.2,
     staff.make_a_mistake: 0.15,
-    waiting.rush_for_a_drop: 0.1,
+    waiting.rush_for_a_drop: 0.15,
     waiting.queue_for_a_short_delivery: 0.15,
     waiting.wait_in_steps: 0.15,
     suppliers.deliver_in_steps: 0.2,

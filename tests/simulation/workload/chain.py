@@ -140,7 +140,9 @@ def order(day, new_basket, route, later_commands, customer=None):
 def _follow_up(day, id, lines, new_basket, reply):
     """Gives the latest answer that showed the reservation."""
     kind, choice = day.random.choice(_FOLLOW_UPS), day.random.choice
-    seen = reply.body if reply and reply.status < 300 else {"lines": lines, "version": 1}
+    seen = (
+        reply.body if reply and reply.status < 300 and reply.body["lines"] else {"lines": lines, "version": 1}
+    )
     fields = {}
     if kind == "look":
         look(day, [each["itemId"] for each in lines[-3:]], reservationId=id)

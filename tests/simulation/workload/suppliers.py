@@ -85,6 +85,8 @@ def set_aside(day, place, units):
 def sell_from_a_pool(day):
     """A channel's buyers and the shop's own want a few units, while some are found broken or missing."""
     place, random = (f"channel{next(day.numbers)}", "default"), day.random
+    if day.chance(0.6):
+        day.spawn(_sell_from_pools_in_steps, day)
     day.send("count", lines=[line(place, onHand=6, pools={"outlet": random.randint(2, 5)})])
 
     def buy(**fields):
@@ -96,15 +98,13 @@ def sell_from_a_pool(day):
     day.spawn(set_aside, day, place, 2, delay=random.uniform(0, 0.1))
     day.spawn(day.count, {place: random.randint(2, 5)}, delay=random.uniform(0, 0.1))
     day.callers.look_at_page(itemId=[place[0]], pool="outlet")
-    if day.chance(0.4):
-        _sell_from_pools_in_steps(day)
 
 
 def _sell_from_pools_in_steps(day):
-    """A large basket takes from a pool on each of its levels, and the last of those may be emptied first."""
+    """A large basket takes from a pool on each of its levels, and one of those may be emptied meanwhile."""
     places, random = day.fillers[: min(day.transaction_size, 30)], day.random
     day.send("pool", lines=[line(place, quantity=3, toPool="outlet") for place in places])
-    for place in (places[0], places[-1]):
+    for place in random.choice(([places[0]], [places[-1]], [])):
         rival = random.choice(
             (
                 partial(reserve, day, [line(place, quantity=2)], pool="outlet"),

@@ -12,7 +12,7 @@ from tests.simulation.workload.suppliers import expect, send_news
 def rush_for_a_drop(day):
     """A crowd takes the few that are there, and then what is due. News of the delivery comes meanwhile."""
     random, place = day.random, (f"drop{next(day.numbers)}", "default")
-    quantities = {place[0]: random.choice((12, 60, 60))}
+    quantities = {place[0]: random.choice((12, 60, 60, 200))}
     day.count({place: random.choice((0, 0, 3, 20))})
     delivery = expect(day, quantities, seconds=random.choice((1, 300, 300)))
 
@@ -23,9 +23,8 @@ def rush_for_a_drop(day):
             day.time.sleep(random.expovariate(2))
             day.send(random.choice(("fulfill", "fulfill", "release", "confirm")), id=id)
 
-    for after_seconds in (0, 0.5):
-        for _ in range(6):
-            day.spawn(buy, delay=after_seconds + random.uniform(0, 0.03))
+    for after_seconds in [0] * 8 + [0.5] * 4:
+        day.spawn(buy, delay=after_seconds + random.uniform(0, 0.01))
     for rival in (partial(day.count, {place: random.choice((2, 30))}), partial(_look, day, [place[0]])):
         day.spawn(rival, delay=random.uniform(0, 2))
     day.time.sleep(random.uniform(0.3, 1))
@@ -53,18 +52,24 @@ def wait_in_steps(day):
     number, random, fillers = next(day.numbers), day.random, day.fillers[: day.transaction_size]
     ends = [(f"{letter}-due{number}", "default") for letter in "AZ"]
     between = random.choice((fillers, [(f"{item}-due{number}", "default") for item, _ in fillers]))
-    quantities = {item: random.randint(2, 4) for item, at in ends + between if (item, at) not in fillers}
+    quantities = {item: random.randint(2, 5) for item, at in ends + between if (item, at) not in fillers}
     day.count({place: random.randint(0, 2) for place in ends})
     delivery = expect(day, quantities, seconds=300)
     for place in ends:
         day.spawn(_queue_and_ship, day, [line(place, quantity=1)], delay=random.uniform(0, 0.15))
-    day.spawn(send_news, day, delivery, quantities, delay=random.uniform(0, random.choice((0.15, 1))))
-    _queue_and_ship(day, [line(place, quantity=2) for place in ends + between])
+    if day.chance(0.5):
+        day.spawn(send_news, day, delivery, quantities, delay=random.uniform(0, random.choice((0.15, 1))))
+    id = _pre_order(day, [line(place, quantity=2) for place in ends + between])
+    day.send("receiveDelivery", id=delivery)
+    _ship_or_not(day, id)
 
 
 def _queue_and_ship(day, lines):
-    id = _pre_order(day, lines)
-    day.time.sleep(day.random.expovariate(day.random.choice((1, 10))))
+    _ship_or_not(day, _pre_order(day, lines))
+
+
+def _ship_or_not(day, id):
+    day.time.sleep(day.random.expovariate(day.random.choice((0.5, 10))))
     day.send(day.random.choice(("fulfill", "fulfill", "release", "confirm")), id=id)
 
 
