@@ -46,6 +46,7 @@ def test_a_folder_of_format_1_opens_its_work_is_finished_and_a_closed_terminal_l
             assert len(shop.reservation("large").lines) == 7
             eventually(lambda: shop.reservation("lapsed").status == "expired")
             eventually(lambda: (figures(shop, "MUG"), figures(shop, "I0")[0]) == ((14, 0), 7))
+            assert "MUG" in [level.item_id for level in shop.stock(prefix="mu")]  # it needs an upgrade
             assert shop.reserve("paid", {"MUG": 2}, key="paid").status == "held"  # its first answer
             assert audit(dynamo_for(stack), wait_seconds=20).drifts == []
             assert [entry.change.on_hand for entry in shop.ledger("MUG")].count(5) == 1

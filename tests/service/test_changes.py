@@ -2,6 +2,7 @@
 
 import pytest
 
+from earmark_service.admin import begin_new_history
 from tests.service.scenes import configure, remove
 from tests.support.by_hand import delete, edit, empty
 from tests.support.faults import after, dies_at, heat, inject
@@ -118,3 +119,11 @@ def test_a_bad_old_or_lagging_cursor_is_told_how_to_start_again(shop):
     assert "more than 7 days old" in fault(first)
     shop.clock.sleep(6 * 86_400)
     assert "fallen behind" in fault(slow.cursor)
+
+
+def test_a_cursor_from_a_course_of_events_that_was_lost_is_refused(shop):
+    shop.count({"MUG": 1})
+    cursor = shop.get("/stock/changes").body["cursor"]
+    begin_new_history(shop.db())
+    assert shop.get("/stock/changes", cursor=cursor).code == "invalid_request"
+    assert Mirror(shop.get).catch_up() == stock(shop)

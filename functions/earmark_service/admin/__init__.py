@@ -11,6 +11,7 @@ from earmark_service.admin.repairs import repair
 from earmark_service.admin.report import WAIT_SECONDS, Drift, Report
 from earmark_service.admin.unfinished import finish_commands
 from earmark_service.admin.upgrading import UpgradeUnfinished, upgrade
+from earmark_service.store.change_rows import begin_new_history
 from earmark_service.store.dynamo import Dynamo
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Report",
     "UpgradeUnfinished",
     "audit",
+    "begin_new_history",
     "connect",
     "finish_commands",
     "levels_at",

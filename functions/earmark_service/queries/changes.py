@@ -30,7 +30,7 @@ class _Progress(NamedTuple):
 
 
 def get_changes(db: Dynamo, query: queries.GetChanges) -> Changes:
-    now, scope = db.invocation.now(), (db.name(ITEMS), db.name(LISTS), "changes")
+    now, scope = db.invocation.now(), (db.name(ITEMS), db.name(LISTS), change_rows.history_id(db))
     progress = read_cursor(query.cursor, scope, now, _Progress, _GOOD_FOR_DAYS)
     if progress is None:
         require_lists(db)

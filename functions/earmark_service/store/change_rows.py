@@ -13,13 +13,14 @@ from earmark_service.api.batching import batches
 from earmark_service.api.fields import Place
 from earmark_service.store.dynamo import Dynamo, Page
 from earmark_service.store.list_rows import SHARDS, share_of
-from earmark_service.store.schema import LISTS
-from earmark_service.store.wire import Row, from_image, to_image, to_values
+from earmark_service.store.schema import CLAIMS, LISTS
+from earmark_service.store.wire import Row, action, from_image, to_image, to_values
 
 KEPT_DAYS = 30
 
 _MOST_IN_A_ROW = 100
 _PREFIX = "changes#"
+_HISTORY = "built#changes"
 _PLACES = msgspec.json.Decoder(list[Place])
 
 
@@ -47,6 +48,18 @@ class _ChangeRow(Row):
 def announce(db: Dynamo, places: Iterable[Place]) -> None:
     for some in batches(sorted(places), _MOST_IN_A_ROW):
         _append(db, msgspec.json.encode(some).decode())
+
+
+def history_id(db: Dynamo) -> str:
+    """Which course of events the feed belongs to. A cursor is good only within one."""
+    row = db.get(CLAIMS, _HISTORY)
+    return row["held"]["S"] if row else ""
+
+
+def begin_new_history(db: Dynamo) -> None:
+    """For when the tables have gone back to an earlier state than a reader may have seen."""
+    row = to_values({"id": _HISTORY, "held": db.invocation.new_id()})
+    db.write([action("Put", db.name(CLAIMS), row, "", {})])
 
 
 def is_change(row_id: str) -> bool:

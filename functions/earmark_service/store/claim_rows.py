@@ -10,6 +10,7 @@
 | `sources#web` | `held`: JSON of the locations in a group |
 | `directory#7` | `held`: JSON of a page of the directory of locations. `revision` rises with each write |
 | `built#directory` | `held`: there once the directory counts every level |
+| `built#changes` | `held`: changes whenever the feed of changes must be read again from its start |
 | `opening#levels` | the mark of a command in steps that may create levels |
 """
 

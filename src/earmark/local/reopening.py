@@ -10,11 +10,14 @@ import uuid
 from functools import cache
 from typing import Any
 
-from earmark.client.stack import Outputs
+from earmark.audit import dynamo_for
+from earmark.client.methods import Client
+from earmark.client.stack import Outputs, Stack
 from earmark.local.emulator import Emulator
 from earmark.local.folder import QUEUES, Folder, Job, Json, Record
-from earmark_service.admin import connect, finish_commands
+from earmark_service.admin import UpgradeUnfinished, begin_new_history, connect, finish_commands, upgrade
 from earmark_service.api.batching import batches
+from earmark_service.api.problems import UpgradeNeeded
 
 _BATCH_RECORDS = 100
 _MAX_PAYLOAD_BYTES = 6_000_000
@@ -23,8 +26,10 @@ _MAX_DELAY_SECONDS = 900
 
 def reopen(host: Emulator, outputs: Outputs, folder: Folder) -> None:
     host.order("load", str(folder.path), outputs)
-    if folder.last_save():
+    if save := folder.last_save():
         aws = cache(host.aws)
+        if not save.is_final:  # a copy of the stock may have what was lost
+            begin_new_history(connect(outputs, aws))
         _consume(aws, outputs, folder.records())
         finish_commands(connect(outputs, aws))
         for job in folder.jobs():
@@ -32,6 +37,19 @@ def reopen(host: Emulator, outputs: Outputs, folder: Folder) -> None:
         # Holds that lapsed while it was stopped return at once, and not at the first sweep.
         aws("lambda").invoke(FunctionName=outputs["SweeperFunctionName"], Payload=b"{}")
     host.order("start_saving")
+
+
+def upgrade_if_needed(stack: Stack) -> None:
+    """As `make deploy` does for a stage, when the folder is from an earlier release."""
+    with Client.from_stack(stack) as client:
+        try:
+            client.locations()
+        except UpgradeNeeded:
+            print("Upgrading the data of an earlier release...", flush=True)
+            try:
+                upgrade(dynamo_for(stack), client.send)
+            except UpgradeUnfinished as error:
+                print(error)
 
 
 def _consume(aws: Any, outputs: Outputs, records: list[Record]) -> None:

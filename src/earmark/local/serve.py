@@ -15,7 +15,7 @@ from earmark.local import LocalError
 from earmark.local.deploy import deploy
 from earmark.local.emulator import Emulator, emulator
 from earmark.local.folder import Folder, Save
-from earmark.local.reopening import reopen
+from earmark.local.reopening import reopen, upgrade_if_needed
 from earmark.local.stopping import signals_interrupt
 
 _BANNER = """\
@@ -103,6 +103,8 @@ def _start(host: Emulator, folder: Folder | None) -> Stack:
         raise LocalError(f"The emulator did not answer: {error}") from None
     if answer.is_error:
         raise LocalError(f"The API's first answer was {answer.status_code}: {answer.text}")
+    if folder:
+        upgrade_if_needed(stack)
     return stack
 
 
