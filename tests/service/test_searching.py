@@ -240,7 +240,9 @@ def test_the_cursor_of_a_ledger_at_ninety_locations_fits_a_url(shop):
         ("/stock", {"prefix": "A", "itemId": "A"}, "`prefix`"),
         ("/stock", {"state": "out", "consistent": "true"}, "`consistent`"),
         ("/items", {"prefix": "A", "itemId": "A"}, "`prefix`"),
+        ("/items", {"prefix": "\U0001d160" * 128}, "`prefix`"),  # 1,536 bytes once it is normalised
         ("/holders", {}, "`itemId`"),
+        ("/transactions", {"key": '%"%ff"'}, "`key`"),
         ("/deliveries", {"cursor": "é"}, "start again"),
         ("/transactions", {"type": "sale"}, "reserve, change"),
         ("/transactions", {"since": "2030-01-01T00:00:00"}, "timezone"),

@@ -20,6 +20,7 @@ from earmark_service.api.fields import (
     clean_optional,
     has_control_characters,
 )
+from earmark_service.api.keys import parse_key
 
 EVERYWHERE = "*"
 
@@ -194,6 +195,8 @@ class ListTransactions(PagedQuery, kw_only=True):
             raise ValueError("`since` must not be after `until`")
         if self.reservation_id and self.delivery_id:
             raise ValueError("give `reservationId` or `deliveryId`, not both")
+        if self.key is not None:
+            parse_key(self.key, "key")
         filters = self.since, self.until, self.type, self.reservation_id, self.delivery_id
         if self.key is not None and (any(filters) or self.cursor):
             raise ValueError("`key` goes with no other filter, and answers in one page")
@@ -203,4 +206,7 @@ def _clean_prefix(prefix: str | None) -> str | None:
     """A space at its end is kept, since `RED ` and `RED` find different items."""
     if prefix and has_control_characters(prefix):
         raise ValueError("`prefix` must not hold control characters")
-    return normalize("NFC", (prefix or "").lstrip()) or None
+    prefix = normalize("NFC", (prefix or "").lstrip())
+    if len(prefix) > MAX_NAME_CHARS:  # normalising can triple it, and a sort key holds 1,024 bytes
+        raise ValueError(f"`prefix` must have at most {MAX_NAME_CHARS} characters")
+    return prefix or None
