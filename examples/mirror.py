@@ -22,7 +22,7 @@ def follow(earmark: Client, db: sqlite3.Connection) -> Iterator[None]:
     [(cursor,)] = db.execute("SELECT max(cursor) FROM progress")
     try:
         yield from _apply_pages(earmark, db, cursor)
-    except InvalidRequest:  # the cursor is over a week old, so the copy may hold levels that are gone
+    except InvalidRequest:  # the cursor is too old or spoilt, so the copy may hold levels that are gone
         db.executescript("BEGIN; DELETE FROM stock; DELETE FROM progress; COMMIT")
         yield from _apply_pages(earmark, db, None)
 

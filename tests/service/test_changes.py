@@ -4,7 +4,7 @@ import pytest
 
 from earmark_service.admin import begin_new_history
 from tests.service.scenes import configure, remove
-from tests.support.by_hand import delete, edit, empty
+from tests.support.by_hand import delete, edit, empty, restore
 from tests.support.faults import after, dies_at, heat, inject
 from tests.support.mirror import Mirror, by_place
 
@@ -99,6 +99,20 @@ def test_a_cursor_that_is_renewed_outlives_the_purge_of_every_row_in_the_feed(sh
     shop.count({"MUG": 2})
     shop.drain()
     assert mirror.catch_up() == stock(shop)
+
+
+def test_a_mirror_that_is_ahead_of_tables_that_went_back_is_told_to_start_again(shop):
+    shop.count({"MUG": 1})
+    shop.drain()
+    saved = {name: shop.rows(name) for name in ("Items", "Lists")}
+    shop.count({"MUG": 2, "NEW": 1})
+    shop.drain()
+    mirror = Mirror(shop.get)
+    mirror.catch_up()
+    restore(shop, **saved)
+    reply = shop.get("/stock/changes", cursor=mirror.cursor)
+    assert reply.code == "invalid_request"
+    assert reply.body["detail"].endswith("has lost; start again without it")
 
 
 def test_a_bad_old_or_lagging_cursor_is_told_how_to_start_again(shop):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from earmark_service.api import queries
 from earmark_service.api.answers import Changes, RemovedLevel
-from earmark_service.api.fields import DAY
 from earmark_service.api.problems import InvalidRequest
 from earmark_service.queries.paging import require_lists
 from earmark_service.queries.stock import scan_levels
@@ -35,7 +34,7 @@ def get_changes(db: Dynamo, query: queries.GetChanges) -> Changes:
     if progress is None:
         require_lists(db)
         progress = _Progress(change_rows.present_end(db), now, scanning=True)
-    if now > progress.up_to + (change_rows.KEPT_DAYS - 1) * DAY:
+    if change_rows.may_be_purged(db, progress.up_to):
         raise InvalidRequest("`cursor` has fallen behind the changes that are kept; start again without it")
 
     if progress.scanning:

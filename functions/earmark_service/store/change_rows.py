@@ -10,14 +10,14 @@ from typing import NamedTuple
 import msgspec
 
 from earmark_service.api.batching import batches
-from earmark_service.api.fields import Place
+from earmark_service.api.fields import DAY, Place
+from earmark_service.api.problems import InvalidRequest
 from earmark_service.store.dynamo import Dynamo, Page
 from earmark_service.store.list_rows import SHARDS, share_of
 from earmark_service.store.schema import CLAIMS, LISTS
 from earmark_service.store.wire import Row, action, from_image, to_image, to_values
 
-KEPT_DAYS = 30
-
+_KEPT_DAYS = 30
 _MOST_IN_A_ROW = 100
 _PREFIX = "changes#"
 _HISTORY = "built#changes"
@@ -72,6 +72,8 @@ def present_end(db: Dynamo) -> list[Position]:
 
 def read_after(db: Dynamo, positions: Sequence[Position], limit: int) -> Changed:
     pages = [_page(db, shard, position.entry, share_of(limit)) for shard, position in enumerate(positions)]
+    if any(_is_lost(db, position, page) for position, page in zip(positions, pages, strict=True)):
+        raise InvalidRequest("`cursor` has seen changes that this stage has lost; start again without it")
     rows = [(from_image(image, _ChangeRow), shard) for shard, page in enumerate(pages) for image in page.rows]
     unread = [page.last_key["entry"]["S"] for page in pages if page.last_key]
     places: dict[Place, None] = {}
@@ -87,9 +89,19 @@ def read_after(db: Dynamo, positions: Sequence[Position], limit: int) -> Changed
     return Changed(list(places), reached, _time_of(min(unread)) if unread else None)
 
 
+def may_be_purged(db: Dynamo, time: int) -> bool:
+    return db.invocation.now() > time + (_KEPT_DAYS - 1) * DAY
+
+
+def _is_lost(db: Dynamo, position: Position, page: Page) -> bool:
+    """A local run's tables keep their names, even when it starts empty or from a copy of an older folder."""
+    is_there = bool(page.rows) and page.rows[0]["entry"]["S"] == position.entry
+    return not is_there and not may_be_purged(db, _time_of(position.entry))
+
+
 def _append(db: Dynamo, levels: str) -> None:
     invocation = db.invocation
-    random, purge_at = invocation.runtime.random, invocation.purge_time(KEPT_DAYS)
+    random, purge_at = invocation.runtime.random, invocation.purge_time(_KEPT_DAYS)
     shard, last = random.randrange(SHARDS), _entry(0, 0)
     while True:
         entry = _entry(max(invocation.now(), _time_of(last) + 1), random.getrandbits(48))
