@@ -50,3 +50,4 @@ def test_bad_options_are_named(earmark):
     ):
         result = earmark(line, code=None)
         assert (result.exit_code, named in result.stderr) == (2, True), result.output
+        assert "To go on" not in result.stderr

@@ -11,6 +11,7 @@ from earmark.cli.context import Context
 from earmark.cli.output import note, print_json
 from earmark.cli.views import lists
 from earmark.local.stopping import signals_interrupt
+from earmark_service.api.problems import InvalidRequest
 
 
 def items(
@@ -93,6 +94,9 @@ def watch(
                 cursor = page.cursor
                 if is_last:
                     return
+    except InvalidRequest:
+        cursor = None  # it has been refused, so it is no place to go on from
+        raise
     finally:
         if cursor and not context.as_json:
             note(f"To go on from here: --cursor={cursor}")
