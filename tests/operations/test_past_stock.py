@@ -46,7 +46,7 @@ def test_each_past_moment_has_the_levels_and_figures_that_it_had(shop):
     assert {time: stock_at(shop, time) for time in seen} == seen
 
 
-def test_levels_whose_first_entries_are_purged_are_worked_back_from_the_present():
+def test_levels_whose_first_entries_are_purged_are_worked_out_from_what_is_kept():
     shop = Shop(RETENTION_DAYS="30")
     shop.count({"MUG": 7, "QUIET": 5, "EMPTY": 0, "GONE": 0})
     remove(shop, "GONE")
@@ -59,9 +59,12 @@ def test_levels_whose_first_entries_are_purged_are_worked_back_from_the_present(
     adjust(shop, {"QUIET": 1})
     remove(shop, "EMPTY")
     shop.drain()
+    adjust(shop, {"MUG": -3})  # its stream record is still on its way
     assert {time: stock_at(shop, time) for time in seen} == seen
     with pytest.raises(InvalidRequest, match="before the 30 days"):
         stock_at(shop, began)
     with pytest.raises(InvalidRequest, match="in the future"):
         stock_at(shop, shop.clock.now() + DAY)
+    shop.settings["RETENTION_DAYS"] = ""  # a longer retention brings no entry back
+    assert {time: stock_at(shop, time) for time in seen} == seen
     shop.close()

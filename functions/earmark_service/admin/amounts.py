@@ -39,8 +39,8 @@ class Amounts(NamedTuple):
         left = {name: plain(units) for name, units in sorted(pools.items()) if units}
         return Amounts(plain(on_hand), plain(reserved), plain(available), plain(incoming), left)
 
-    def plus(self, other: "Amounts") -> "Amounts":
-        return self.less([Amounts().less([other])])
+    def plus(self, others: Iterable["Amounts"]) -> "Amounts":
+        return self.less([Amounts().less(others)])
 
     def figures(self) -> Figures:
         return Figures(self.on_hand, self.reserved, self.available, dict(self.pools), incoming=self.incoming)

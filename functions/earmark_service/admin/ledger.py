@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     reservation_id: str | None
     reservation_version: int | None
     queued: Number
+    type: str
 
     @classmethod
     def of(cls, row: EntryRow) -> "Entry":
@@ -47,6 +48,7 @@ class Entry(NamedTuple):
             entry.reservation_id,
             row.reservation_version,
             row.queued or 0,
+            entry.type,
         )
 
     @property
@@ -90,6 +92,14 @@ def read_ledger(reader: Reader, scope: Scope | None = None, table_rows: int = 0)
 def unexplained(figures: Amounts, entries: Iterable[Entry], *start: Amounts) -> Amounts:
     """What is left of `figures` after `start` and these entries."""
     return figures.less(chain(start, (entry.change for entry in entries)))
+
+
+def oldest_with_figures(entries: list[Entry], kept_since: int) -> Entry | None:
+    """Where to sum a ledger from, if its first entries may have been purged."""
+    # Figures from before a write-off may already hold the changes that it stands for.
+    since = max((entry.order for entry in entries if entry.is_write_off), default="")
+    kept = [each for each in entries if each.after and each.at > kept_since and each.order > since]
+    return min(kept, key=lambda entry: entry.order, default=None)
 
 
 def _rows(reader: Reader, scope: Scope | None, table_rows: int) -> Iterator[Image]:

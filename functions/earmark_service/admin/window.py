@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from earmark_service.admin.amounts import Amounts
 from earmark_service.admin.holdings import read_holdings
-from earmark_service.admin.ledger import Entry, unexplained
+from earmark_service.admin.ledger import Entry, oldest_with_figures, unexplained
 from earmark_service.admin.levels import Pin, pin_levels
 from earmark_service.admin.reader import Reader
 from earmark_service.admin.report import Drift
@@ -80,10 +80,7 @@ class Window:
         """Past its retention, a ledger is summed from its oldest kept figures. `None` if it has none."""
         if self._kept_since is None or pin.version > self._kept_since:  # versions start at a creation time
             return unexplained(pin.figures, entries)
-        # Figures from before a write-off may already hold the changes that it stands for.
-        since = max((entry.order for entry in entries if entry.is_write_off), default="")
-        kept = [each for each in entries if each.after and each.at > self._kept_since and each.order > since]
-        oldest = min(kept, key=lambda entry: entry.order, default=None)
+        oldest = oldest_with_figures(entries, self._kept_since)
         if oldest is None or oldest.after is None:
             return None
         return unexplained(pin.figures, (each for each in entries if each.order > oldest.order), oldest.after)
