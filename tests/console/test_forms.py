@@ -71,6 +71,36 @@ def test_a_stale_order_or_delivery_is_not_acted_on(web, client):
     assert client.level("MUG").on_hand == 11
 
 
+def test_saving_a_stale_form_again_changes_only_what_was_edited(web, client):
+    client.count({"MUG": 10, "JUG": 10})
+    client.reserve("o", {"MUG": 4, "JUG": 1})
+    client.expect_delivery("d", {"MUG": 5, "JUG": 5}, expected_at=SOON)
+    edit, revise = Page.at(web, "order/edit?id=o"), Page.at(web, "delivery/edit?id=d")
+    client.change("o", {"MUG": 4, "JUG": 3})
+    client.revise_delivery("d", lines={"MUG": 5, "JUG": 7}, expected_at=SOON + timedelta(days=9))
+    edit.send({MUGS: "2"}).send()
+    revise.send({"line:MUG//": "6"}).send()
+    assert {each.item_id: (each.reserved, each.incoming) for each in client.stock()} == {
+        "MUG": (2, 6),
+        "JUG": (3, 7),
+    }
+    assert client.delivery("d").expected_at == SOON + timedelta(days=9)
+
+    receive = Page.at(web, "delivery/receive?id=d")
+    client.receive_delivery("d", {"MUG": 6})
+    receive.send().send()
+    assert [client.level(item).on_hand for item in ("MUG", "JUG")] == [16, 17]
+
+
+def test_adding_an_item_does_not_bring_back_its_cancelled_units(web, client):
+    client.count({"MUG": 10})
+    client.reserve("o", {"MUG": 4})
+    client.cancel("o", {"MUG": 3})
+    refused = Page.at(web, "order/edit?id=o").send({"item:0": "MUG", "units:0": "1"})
+    assert "listed above" in refused.errors["item:0"]
+    assert client.level("MUG").reserved == 1
+
+
 def test_a_refusal_is_beside_its_line_and_the_form_then_works(web, client):
     client.count({"MUG": 10, "JUG": 1})
     typed = {

@@ -1,7 +1,7 @@
 """What every form does: read what was typed, send one command under the form's key, and show a refusal."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -133,11 +133,12 @@ class Form:
                 if units := self.optional_number(field, item_id, location or None):
                     yield item_id, location or None, kit or None, units
 
-    def new_lines(self) -> Iterator[ItemLine]:
-        """Those of the `new_rows` that are not blank."""
+    def new_lines(self, listed: Collection[str] = ()) -> Iterator[ItemLine]:
+        """Those of the `new_rows` that are not blank. None may be of an item that is `listed` above them."""
         for row in self.new_rows(0):
             if self.text(f"item:{row}") or self.text(f"units:{row}"):
-                item_id = self.name(f"item:{row}")
+                if (item_id := self.name(f"item:{row}")) in listed:
+                    raise Mistake(f"item:{row}", f"{item_id} is listed above. Change its quantity there.")
                 yield ItemLine(item_id, quantity=self.quantity(f"units:{row}", item_id))
 
     def ask(self, topic: str, question: str) -> None:
@@ -157,6 +158,9 @@ class Form:
     @property
     def version(self) -> int:
         return int(self.seen("version"))
+
+    def is_untouched(self, field: str) -> bool:
+        return self.text(field) == self._typed.get(_SEEN + field)
 
     def is_edited(self, field: str, now: object, typed: object) -> bool:
         """For a setting that has no version. It refuses to overwrite an edit by someone else."""
@@ -183,12 +187,20 @@ class Form:
         if isinstance(error, Refusal | KeyReused):  # after any other error, an earlier try may have applied
             self.key = new_key()
         if isinstance(error, CountMismatch | VersionMismatch):  # the user is told, so may go on from here
-            self._typed = {name: text for name, text in self._typed.items() if not name.startswith(_SEEN)}
+            self._keep_only_edits()
         for line, message in refusals.explain(error, self._about.values()):
             field = (line and self._field_about(line)) or (
                 otherwise if refusals.is_about_input(error) else WHOLE_FORM
             )
             self.errors[field] = f"{self.errors.get(field, '')} {message}".strip()
+
+    def _keep_only_edits(self) -> None:
+        """A field that was left as it was shown takes its latest value, or it would undo the other change."""
+        self._typed = {
+            name: text
+            for name, text in self._typed.items()
+            if not name.startswith(_SEEN) and not self.is_untouched(name)
+        }
 
     def _field_about(self, line: ProblemLine) -> str | None:
         fields = [field for field, (item_id, _) in self._about.items() if item_id == line.item_id]

@@ -26,7 +26,7 @@ _OF_A_LINE: dict[type[EarmarkError], str] = {
 _IN_GENERAL: dict[type[EarmarkError], str] = {
     problems.VersionMismatch: (
         "Something else changed this while the form was open, so nothing was saved. "
-        "The figures beside each line are the latest. Check them, and save again."
+        "It now shows the latest figures, with your own edits. Check them, and save again."
     ),
     problems.KeyReused: (
         "This form was already sent once, with other values. Check what that did before you save this too."

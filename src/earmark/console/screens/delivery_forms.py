@@ -45,7 +45,7 @@ def revise(visit: Visit) -> Response:
             id=delivery.id,
             expected_version=form.version,
             # The form shows only a day, so an untouched one must not replace the hour.
-            expected_at=None if form.text("due") == form.text("seen:due") else form.end_of_day("due"),
+            expected_at=None if form.is_untouched("due") else form.end_of_day("due"),
             lines=None if delivery.source else some(lines),
         )
         form.send(command)

@@ -97,7 +97,9 @@ def edit(visit: Visit) -> Response:
     def save(form: Form, order: Reservation) -> str:
         lines = [Line(item_id, at, quantity=units) for item_id, at, _, units in form.lines()]
         source = form.optional_name("location")
-        lines += [Line(line.item_id, source, quantity=line.quantity) for line in form.new_lines()]
+        # Added to its line, it would also order that line's cancelled units again.
+        listed = {line.item_id for line in lines if source in (None, line.location)}
+        lines += [Line(line.item_id, source, quantity=line.quantity) for line in form.new_lines(listed)]
         names: dict[str, Any] = {name: form.optional_name(name) for name in ("reference", "customer_id")}
         form.send(commands.Change(id=order.id, expected_version=form.version, lines=some(lines), **names))
         return "is changed"

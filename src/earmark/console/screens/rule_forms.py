@@ -62,7 +62,8 @@ def parts(visit: Visit) -> Response:
     def save(form: Form) -> Done:
         item_id = kit.item_id if kit else form.name("item")
         typed = [KitPart(part_id, units) for part_id, _, _, units in form.lines()]
-        typed += [KitPart(line.item_id, line.quantity) for line in form.new_lines()]
+        added = list(form.new_lines({part.item_id for part in typed}))
+        typed += [KitPart(line.item_id, line.quantity) for line in added]
         before = next(visit.client.items([item_id]), None)
         rules: dict[str, Any] = {"parts": typed}
         form.is_edited("parts", _recipe(before.parts or []) if before else "", _recipe(some(typed)))
