@@ -124,6 +124,7 @@ def test_a_number_is_read_only_if_it_is_plain(web, client):
     form = Page.at(web, f"stock/count?{MUG}")
     for text in "", "-1", "1,000", "1e3", "NaN", "5012345678900", "1.5":
         assert form.send(units=text).errors.keys() == {"units"}, text
+    assert "and not a barcode" in form.send(units="96385074").text
     assert client.level("MUG").on_hand == 10
     Page.at(web, "item/settings?id=MUG").send(decimals="2").agree()
     form.send(units="2,75")
@@ -185,7 +186,9 @@ def test_a_kit_is_made_and_one_part_of_it_is_returned(web, client):
 def test_a_delivery_is_changed_and_a_transfer_is_called_back(web, client):
     client.count({"MUG": 10})
     client.expect_delivery("d", {"MUG": 5}, expected_at=SOON)
-    Page.at(web, "delivery/edit?id=d").send({"line:MUG//": "8"})
+    form = Page.at(web, "delivery/edit?id=d")
+    assert "Check the year" in form.send(due="0027-01-05").errors["due"]
+    form.send({"line:MUG//": "8"})
     assert (client.level("MUG").incoming, client.delivery("d").expected_at) == (8, SOON)
     client.expect_delivery("t", {"MUG": 4}, expected_at=SOON, source="default", to="york")
     Page.at(web, "delivery/close?id=t").send()

@@ -67,7 +67,7 @@ def history(entries: Sequence[LedgerEntry], last: Figures, now: datetime) -> Cha
         return f"M0 {height(float(getattr(steps[0][1], name)))}{moves}H100"
 
     def label(time: datetime) -> str:
-        return words.clock(time) if span < timedelta(days=1) else f"{time.astimezone():%-d %b}"
+        return words.clock(time) if span < timedelta(days=1) else f"{time.astimezone():%d %b}".lstrip("0")
 
     units = [Tick(height(mark), _briefly(mark)) for mark in marks]
     times = [Tick(0, label(since)), Tick(50, label(since + span / 2)), Tick(100, "Now")]

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from earmark.console import refusals
 from earmark.console.links import ROOT
 from earmark.console.visits import Visit, go_to, new_key
+from earmark.console.words import number
 from earmark_service.api.commands import Command, ItemLine
 from earmark_service.api.fields import ID_PATTERN, MAX_NAME_CHARS, clean_name
 from earmark_service.api.numbers import MAX_DECIMALS, MAX_UNITS, Number, plain
@@ -30,6 +31,8 @@ WHOLE_FORM = ""
 
 # A phone's keypad may have only a comma. Before three digits, it might as well mark thousands.
 _NUMBER = re.compile(rf"[0-9]{{1,20}}(\.[0-9]{{1,{MAX_DECIMALS}}}|,[0-9]{{1,2}})?")
+_SHORTEST_BARCODE = 8  # digits, in EAN-8 and UPC-E
+_YEARS = range(2000, 2200)
 _SEEN = "seen:"
 _LINE = "line:"
 
@@ -107,6 +110,8 @@ class Form:
             raise Mistake(field, "Enter a plain number, such as 12 or 1500.")
         if (units := plain(Decimal(text.replace(",", ".")))) > MAX_UNITS:
             raise Mistake(field, "That is too many. Was a barcode scanned into this box?")
+        if text.isdigit() and len(text) >= _SHORTEST_BARCODE and not self.is_untouched(field):
+            self.ask(f"units:{text}", f"Yes, {number(units)} is a quantity, and not a barcode")
         return units
 
     def number(self, field: str, item_id: str | None = None, at: str | None = None) -> Number:
@@ -121,9 +126,12 @@ class Form:
 
     def end_of_day(self, field: str) -> datetime:
         try:
-            return datetime.combine(date.fromisoformat(self.text(field)), time(23, 59, 59)).astimezone()
-        except (ValueError, OverflowError):
+            day = date.fromisoformat(self.text(field))
+        except ValueError:
             raise Mistake(field, "Choose a date.") from None
+        if day.year not in _YEARS:
+            raise Mistake(field, "Check the year, and give all four of its digits.")
+        return datetime.combine(day, time(23, 59, 59)).astimezone()
 
     def lines(self) -> Iterator[tuple[str, str | None, str | None, Number]]:
         """The item, location, kit and units of each `line_field` that is above 0."""
