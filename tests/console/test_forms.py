@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from earmark import commands
+from earmark import WrongStatus, commands
 from tests.console.reading import Page
 
 MUG = "id=MUG&location=default"
@@ -183,6 +183,36 @@ def test_a_kit_is_made_and_one_part_of_it_is_returned(web, client):
     assert (client.level("MUG").on_hand, client.level("MUG").reserved) == (7, 2)
 
 
+def test_a_kit_or_group_that_cannot_be_is_refused_in_a_shops_words(web, client):
+    client.count({"MUG": 10})
+    client.configure("PAIR", parts=[commands.KitPart("MUG", 2)])
+    client.configure("VOUCHER", tracked=False)
+    client.group_locations("web", ["york"])
+    add, kit = Page.at(web, "stock/add"), Page.at(web, "item/parts")
+    for form, typed, errors in [
+        (add, {"item": "PAIR"}, {"item": "PAIR is a kit, so only its parts have stock."}),
+        (add, {"item": "VOUCHER"}, {"item": "VOUCHER never runs out, so it has no stock to count."}),
+        (kit, {"item": "PAIR"}, {"item": "Another kit has this SKU."}),
+        (kit, {"item": "VOUCHER"}, {"item": "An item that never runs out cannot be a kit."}),
+        (kit, {"item:0": "PAIR"}, {"item:0": "PAIR is a kit, and one kit cannot hold another."}),
+        (Page.at(web, "group"), {"name": "web"}, {"name": "Another group has this name."}),
+    ]:
+        usual = {"item": "SET", "units": "1", "item:0": "MUG", "units:0": "1", "choice:0": "default"}
+        assert form.send(usual | typed).errors == errors
+
+
+def test_an_order_that_shipped_in_part_is_told_so(web, client):
+    client.count({"MUG": 10})
+    client.reserve("o", {"MUG": 4})
+    client.fulfill("o", {"MUG": 2})
+    assert "has already shipped" in Page.at(web, "order/edit?id=o").send({MUGS: "1"}).errors[MUGS]
+    client.cancel("o")
+    with pytest.raises(WrongStatus):
+        client.release("o")
+    story = Page.at(web, "order?id=o").text
+    assert "Order o was cancelled in part" in story and "refused. The order has already shipped." in story
+
+
 def test_a_delivery_is_changed_and_a_transfer_is_called_back(web, client):
     client.count({"MUG": 10})
     client.expect_delivery("d", {"MUG": 5}, expected_at=SOON)
@@ -235,3 +265,9 @@ def test_a_file_that_cannot_be_read_says_what_to_do(web, content, advice):
 def test_a_file_of_unknown_age_is_not_taken_to_be_of_now(web):
     refused = Page.at(web, "import/new").send(files={"file": ("stock.csv", b"sku,quantity\nMUG,4\n")})
     assert refused.errors.keys() == {"when"}
+
+
+def test_an_import_names_no_command_line_option(web, client):
+    client.count({"MUG": 10})
+    preview = Page.at(web, "import/new").send(when="now", files={"file": ("a.csv", b"sku,quantity\nMUG,1.5")})
+    assert "change “Sold in” in its settings" in preview.text

@@ -200,6 +200,8 @@ class Form:
             field = (line and self._field_about(line)) or (
                 otherwise if refusals.is_about_input(error) else WHOLE_FORM
             )
+            if refusals.is_about_an_item(error) and (box := field.replace("units", "item", 1)) in self._typed:
+                field = box
             self.errors[field] = f"{self.errors.get(field, '')} {message}".strip()
 
     def _keep_only_edits(self) -> None:

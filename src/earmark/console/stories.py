@@ -125,8 +125,9 @@ def of_event(event: Transaction) -> Story:
         pattern, icon = f"A request{subject} was refused. {{why}}", "alert"
     elif event.type == "transfer" and event.reservation_id:
         pattern = "Order {order} was moved"
-    order, delivery, granted = event.reservation, event.delivery, event.entitlement
-    is_open = (order and order.status in ("held", "confirmed")) or (delivery and delivery.status == "open")
+    elif event.type == "expectDelivery" and event.delivery and event.delivery.source:
+        pattern, icon = "Transfer {delivery} was sent", "transfer"
+    order, granted = event.reservation, event.entitlement
     sentence = _fill(
         pattern,
         order=Link.to("order", event.reservation_id or "", order.reference if order else None),
@@ -135,7 +136,7 @@ def of_event(event: Transaction) -> Story:
         group=event.group.name if event.group else "",
         customer=granted.customer_id if granted else "",
         entitlement=granted.name if granted else "",
-        in_part=" in part" if is_open else "",
+        in_part=" in part" if _is_partial(event) else "",
         why=_why_refused(event),
     )
     effects = [(each, text) for each in event.effects if (text := _effect(each.change))]
@@ -153,6 +154,13 @@ def lags(version: int, updated_at: datetime | None, versions_told: list[int]) ->
 def _fill(pattern: str, **values: str | Link) -> list[str | Link]:
     parts = Formatter().parse(pattern)
     return [part for text, name, _, _ in parts for part in (text, values[name] if name else "") if part]
+
+
+def _is_partial(event: Transaction) -> bool:
+    if event.delivery:
+        return any(line.received < line.quantity for line in event.delivery.lines)
+    whole = "cancelled" if event.type == "cancel" else "fulfilled"
+    return event.reservation is not None and event.reservation.status != whole
 
 
 def _why_refused(event: Transaction) -> str:

@@ -1,5 +1,6 @@
 """Importing a stock file, with a preview before anything is written; and exporting one."""
 
+import re
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
@@ -31,6 +32,8 @@ _LAYOUT = {
 _WITHOUT_FLAGS = {
     ", as in --encoding cp1252 or --encoding utf-16": " under “How to read the file”",
     "give --location": "choose a location when you upload",
+    "give --quantity-column": "name the quantity column under “How to read the file”",
+    r"give it `earmark stock configure ITEM --decimals \d`": "change “Sold in” in its settings",
     "--full sets nothing": "nothing that is missing from the file is set",
     "--as-of now would": "importing it as counted just now would",
     " with --as-of, or give --as-of now": "",
@@ -148,5 +151,5 @@ def _as_typed(value: str | list[str]) -> str:
 
 def _plainly(message: str) -> str:
     for flag, plain in _WITHOUT_FLAGS.items():
-        message = message.replace(flag, plain)
+        message = re.sub(flag, plain, message)
     return words.curly(message)

@@ -36,6 +36,8 @@ def group(visit: Visit) -> Response:
         typed = (form.optional_name(f"choice:{rank}") for rank in range(len(options)))
         if not (chosen := list(dict.fromkeys(filter(None, typed)))):
             raise Mistake("choice:0", "Choose at least one location.")
+        if not name and known.groups.get(named, chosen) != chosen:
+            raise Mistake("name", "Another group has this name.")
         form.is_edited("members", ", ".join(known.groups.get(named, [])), ", ".join(chosen))
         form.send(commands.GroupLocations(name=named, locations=chosen), otherwise="" if name else "name")
         return Done(f"Saved the group {named}.")

@@ -65,9 +65,11 @@ def parts(visit: Visit) -> Response:
         added = list(form.new_lines({part.item_id for part in typed}))
         typed += [KitPart(line.item_id, line.quantity) for line in added]
         before = next(visit.client.items([item_id]), None)
+        if not kit and before and before.parts and before.parts != typed:
+            raise Mistake("item", "Another kit has this SKU.")
         rules: dict[str, Any] = {"parts": typed}
         form.is_edited("parts", _recipe(before.parts or []) if before else "", _recipe(some(typed)))
-        form.send(commands.Configure(item_id=item_id, **rules))
+        form.send(commands.Configure(item_id=item_id, **rules), otherwise="" if kit else "item")
         return Done(f"Saved the parts of {item_id}.", url("item", id=item_id))
 
     home = url("item", id=kit.item_id) if kit else url("items")
