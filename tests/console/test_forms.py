@@ -164,6 +164,20 @@ def test_an_unpaid_order_is_held_released_paid_edited_moved_and_cancelled(web, c
     assert client.level("MUG", "york").available == 13
 
 
+def test_a_form_that_is_opened_from_an_old_page_says_what_has_happened(web, client):
+    client.count({"MUG": 10})
+    client.reserve("o", {"MUG": 4})
+    ship = Page.at(web, "order/ship?id=o")
+    assert "still awaiting payment" in ship.text
+    client.fulfill("o")
+    for page in ship.send(), Page.at(web, "order/cancel?id=o"):
+        assert "now marked “Shipped”" in page.text and not page.fields
+    client.expect_delivery("d", {"MUG": 5}, expected_at=SOON)
+    client.receive_delivery("d", {"MUG": 1}, close=True)
+    assert "already closed" in Page.at(web, "delivery/edit?id=d").text
+    assert "Delivery d was received in part" in Page.at(web, "delivery?id=d").text
+
+
 def test_a_lapsed_order_can_be_cancelled(web, client):
     client.count({"MUG": 10})
     client.reserve("o", {"MUG": 4})

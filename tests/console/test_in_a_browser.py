@@ -165,6 +165,12 @@ def test_an_order_is_found_shipped_in_part_and_returned_on_a_phone(page, client)
     expect(page.get_by_role("heading", level=1)).to_have_text("Order #1037")
 
 
+def test_a_scan_finds_its_item_from_a_list_that_takes_no_barcode(page):
+    page.goto("items")
+    page.keyboard.type("200000000005\n")
+    expect(page.get_by_role("heading", level=1)).to_have_text("JUG-COBALT")
+
+
 def test_a_delivery_is_entered_by_barcode_and_received_in_part(page, client):
     page.goto("deliveries")
     follow(page, "Expect a delivery")

@@ -7,8 +7,9 @@ from starlette.responses import Response
 
 from earmark.console.forms import Done, Form, Mistake, ask, some
 from earmark.console.links import url
+from earmark.console.screens.orders import offers
 from earmark.console.visits import Routes, Visit
-from earmark.console.words import moment, order_name
+from earmark.console.words import moment, order_badge, order_name
 from earmark_service.api import commands
 from earmark_service.api.answers import Reservation
 from earmark_service.api.commands import FulfillLine, Line, PartLine, ReturnLine
@@ -126,4 +127,6 @@ def _ask(visit: Visit, template: str, save: Callable[[Form, Reservation], str], 
     def saved(form: Form) -> Done:
         return Done(f"Order {order_name(order)} {save(form, order)}.")
 
+    if visit.request.url.path.rpartition("/")[2] not in offers(order):
+        data["too_late"] = f"This cannot be done, since the order is now marked “{order_badge(order).text}”."
     return ask(visit, template, saved, url("order", id=order.id), order=order, **data)

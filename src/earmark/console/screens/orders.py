@@ -47,18 +47,21 @@ def orders(visit: Visit) -> Response:
 def order(visit: Visit) -> Response:
     found = visit.client.reservation(visit.need("id"))
     page = visit.read_page(queries.ListTransactions, reservation_id=found.id)
-    offers = dict(_OFFERS.get(found.status, {}))
-    if any(line.fulfilled > line.returned for line in found.lines):
-        offers["return"] = "Take a return"
     versions = [event.reservation.version for event in page.transactions if event.reservation]
     return visit.show(
         "order.html",
         order=found,
-        offers=[Link.to(f"order/{action}", found.id, label) for action, label in offers.items()],
+        offers=[Link.to(f"order/{action}", found.id, label) for action, label in offers(found).items()],
         page=page,
         stories=list(map(stories.of_event, page.transactions)),
         is_catching_up=stories.lags(found.version, found.updated_at, versions) and not visit.get("cursor"),
     )
+
+
+def offers(order: Reservation) -> dict[str, str]:
+    """The label of each form that is worth opening."""
+    has_units_out = any(line.fulfilled > line.returned for line in order.lines)
+    return _OFFERS.get(order.status, {}) | ({"return": "Take a return"} if has_units_out else {})
 
 
 def matching(visit: Visit, text: str) -> tuple[list[Reservation], str | None]:
