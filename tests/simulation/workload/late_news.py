@@ -29,5 +29,6 @@ def hear_a_morning_in_any_order(day):
         partial(expect, day, {place[0]: 1}, "york", **{"from": "default"}, at=ago()),
         partial(day.send, "record", id=f"till{next(day.numbers)}", lines=item, fulfilledAt=ago()),
     )
+    within_seconds = random.choice((0.02, 0.02, 3))
     for message in random.sample(messages, 7):
-        day.spawn(message, delay=random.uniform(0, random.choice((0.1, 3))))
+        day.spawn(message, delay=random.uniform(0, within_seconds))
