@@ -3,7 +3,7 @@
 MUGS = "id=MUG-SAGE&location=Warehouse"
 
 LISTS = ["", "stock", "items", "orders", "deliveries", "transfers", "locations", "activity", "files"]
-SEARCHES = ["search?q=bulk", "stock?q=bulk-0&location=Warehouse", "stock?state=low", "orders?q=elin.berg"]
+SEARCHES = ["search?q=bulk", "stock?q=bulk-0&location=Warehouse", "stock?state=low", "orders?q=C-519"]
 PAGES = [
     *LISTS,
     "item?id=MUG-SAGE",

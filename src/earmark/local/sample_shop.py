@@ -28,7 +28,7 @@ _OPENING: dict[str, tuple[int, int | None, int | None, int]] = {
     "VASE-TALL": (2, None, None, 2),
 }
 _BEST_SELLERS = ("APRON-LINEN", "BOARD-OAK", "BOWL-SAND", "CANDLE-FIG", "PLATE-SAND")
-_CUSTOMERS = ("amara.okafor", "ben.hale", "chloe.tan", "dev.patel", "elin.berg", "farah.aziz", "gus.moreno")
+_CUSTOMERS = ("C-204", "C-318", "C-377", "C-452", "C-519", "C-603", "C-688")
 
 
 class Act(NamedTuple):
@@ -74,7 +74,7 @@ class _Shop:
         parts = [KitPart("MUG-SAGE", 2), KitPart("CANDLE-FIG", 1), KitPart("RIBBON-RED", Decimal("0.75"))]
         setting_up.append(_rules("GIFT-SET", parts=parts))
         for minutes, command in enumerate(setting_up):
-            yield Act(self._ago(DAYS, 8) + timedelta(minutes=minutes), "priya", command)
+            yield Act(self._ago(DAYS, 8) + timedelta(minutes=minutes), "office", command)
 
     def daily_trade(self) -> Iterator[Act]:
         for days in range(DAYS - 1, 2, -1):
@@ -84,7 +84,7 @@ class _Shop:
                 pick.choice(_BEST_SELLERS): pick.randint(1, 4),
             }
             yield from self._paid(number, self._ago(days, pick.uniform(9, 20)), basket)
-            yield Act(self._ago(days - 1, pick.uniform(10, 16)), "tom", c.Fulfill(id=f"web-{number}"))
+            yield Act(self._ago(days - 1, pick.uniform(10, 16)), "stockroom", c.Fulfill(id=f"web-{number}"))
             if days % 3 == 0:
                 at, sold = (
                     self._ago(days, 13),
@@ -94,43 +94,47 @@ class _Shop:
 
     def supplies(self) -> Iterator[Act]:
         yield self._expect(19, "PO-311", "Kiln Lane Pottery", 11, {"MUG-SAGE": 60, "BOWL-SAND": 24})
-        yield Act(self._ago(11, 9.5), "tom", c.ReceiveDelivery(id="PO-311"))
+        yield Act(self._ago(11, 9.5), "stockroom", c.ReceiveDelivery(id="PO-311"))
         yield self._expect(12, "PO-314", "Dales Weavers", 2, {"THROW-WOOL": 20, "APRON-LINEN": 30})
         yield self._expect(9, "PO-315", "Kiln Lane Pottery", -2, {"MUG-SAGE": 48, "PLATE-SAND": 60})
         first_half = [c.ReceiptLine("PLATE-SAND", quantity=36)]
-        yield Act(self._ago(3, 11), "tom", c.ReceiveDelivery(id="PO-315", lines=first_half))
+        yield Act(self._ago(3, 11), "stockroom", c.ReceiveDelivery(id="PO-315", lines=first_half))
         yield self._expect(6, "PO-317", "Glassworks Co", -6, {"VASE-TALL": 12})
         mugs, candles = [c.ItemLine("MUG-SAGE", quantity=6)], [c.ItemLine("CANDLE-FIG", quantity=12)]
         yield Act(
             self._ago(8, 15),
-            "priya",
+            "office",
             c.Transfer(source=WAREHOUSE, to=YORK, lines=mugs, reason="For the window"),
         )
         due = self._ago(-1, 17)
         yield Act(
             self._ago(1, 14),
-            "priya",
+            "office",
             c.ExpectDelivery(id="TR-42", source=WAREHOUSE, to=BATH, lines=candles, expected_at=due),
         )
 
     def mishaps(self) -> Iterator[Act]:
         dropped = [c.AdjustLine("MUG-SAGE", WAREHOUSE, delta=-3)]
-        yield Act(self._ago(14, 16), "tom", c.Adjust(lines=dropped, reason="A box was dropped"))
+        yield Act(self._ago(14, 16), "stockroom", c.Adjust(lines=dropped, reason="A box was dropped"))
         chipped = [c.ReturnLine("MUG-SAGE", quantity=2, pool="damaged")]
-        yield Act(self._ago(4, 12), "priya", c.Return(id="web-1016", lines=chipped, reason="Arrived chipped"))
+        yield Act(
+            self._ago(4, 12), "office", c.Return(id="web-1016", lines=chipped, reason="Arrived chipped")
+        )
         for number, days, basket in (1007, 17, {"JUG-COBALT": 7}), (1019, 11, {"THROW-WOOL": 6}):
             yield from self._paid(number, self._ago(days, 18), dict(basket))
-            yield Act(self._ago(days - 1, 11), "tom", c.Fulfill(id=f"web-{number}"))
+            yield Act(self._ago(days - 1, 11), "stockroom", c.Fulfill(id=f"web-{number}"))
         yield from self._paid(1033, self._ago(5, 10), {"TEAPOT-MOSS": 3, "MUG-SAGE": 4})
         short = [c.CountLine("TEAPOT-MOSS", WAREHOUSE, on_hand=2)]
-        yield Act(self._minutes_ago(140), "tom", c.Count(lines=short, reason="Spot check"))
+        yield Act(self._minutes_ago(140), "stockroom", c.Count(lines=short, reason="Spot check"))
 
     def open_orders(self) -> Iterator[Act]:
         yield from self._paid(1037, self._ago(3, 21), {"VASE-TALL": 5}, arriving_by=self._ago(-10, 12))
         yield from self._paid(1038, self._ago(2, 17), {"GIFT-SET": 2, "VOUCHER-25": 1, "BOARD-OAK": 1})
         yield from self._paid(1039, self._ago(1, 9), {"PLATE-SAND": 8, "BOWL-SAND": 8, "MUG-SAGE": 6})
         plates = [c.FulfillLine("PLATE-SAND", quantity=8)]
-        yield Act(self._minutes_ago(95), "tom", c.Fulfill(id="web-1039", lines=plates, reason="First parcel"))
+        yield Act(
+            self._minutes_ago(95), "stockroom", c.Fulfill(id="web-1039", lines=plates, reason="First parcel")
+        )
         yield from self._paid(1040, self._minutes_ago(190), {"CANDLE-FIG": 3, "RIBBON-RED": Decimal("2.5")})
         yield from self._paid(1041, self._minutes_ago(50), {"APRON-LINEN": 1})
         yield self._placed(1042, self._minutes_ago(6), {"MUG-SAGE": 2}, hold_seconds=86_400)
@@ -155,7 +159,7 @@ class _Shop:
         lines = [c.ItemLine(item_id, quantity=quantity) for item_id, quantity in units.items()]
         due = self._ago(due_days_ago, 17)
         delivery = c.ExpectDelivery(id=id, reference=supplier, to=WAREHOUSE, expected_at=due, lines=lines)
-        return Act(self._ago(days, 10), "priya", delivery)
+        return Act(self._ago(days, 10), "office", delivery)
 
     def _ago(self, days: int, hour: float) -> datetime:
         return self._now.replace(hour=0, minute=0, second=0) + timedelta(days=-days, hours=hour)
