@@ -18,5 +18,6 @@ def client(empty):
 @pytest.fixture
 def web(client):
     """The console, as a browser with no script would use it."""
-    with console(client) as root, httpx.Client(base_url=root, follow_redirects=True) as web:
+    # There is no TLS to verify, so each test is spared loading the certificates.
+    with console(client) as root, httpx.Client(base_url=root, follow_redirects=True, verify=False) as web:
         yield web

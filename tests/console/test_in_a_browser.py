@@ -1,6 +1,7 @@
 """Each screen's main job, in Chromium, on the sample shop. No two tests change the same stock."""
 
 import os
+import re
 import time
 from datetime import date, timedelta
 
@@ -32,9 +33,14 @@ _VIOLATIONS = """async selector => {
 
 
 @pytest.fixture(scope="module")
-def client():
+def shop():
     with stage(with_sample=True) as it:
-        yield it.client
+        yield it
+
+
+@pytest.fixture(scope="module")
+def client(shop):
+    return shop.client
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +55,7 @@ def page(tab):
     faults = []
 
     def note(fault):
-        if "Failed to load resource: the server responded with a status of 4" not in str(fault):
+        if not re.search(r"the server responded with a status of (4\d\d|503)", str(fault)):
             faults.append(str(fault))
 
     tab.set_viewport_size(WIDE)
@@ -89,13 +95,14 @@ def test_every_screen_fits_and_passes_axe(page, viewport, scheme):
         page.keyboard.press("Escape")
 
 
-def test_today_leads_to_what_is_oversold_and_ships_an_order(page, client):
+def test_today_leads_to_what_is_sold_out_and_ships_an_order(page, client):
     page.goto("./")
     follow(page, "Ship: #1041")
     save(page, "Mark as shipped", "Order #1041 is shipped.")
     assert client.level("APRON-LINEN", WAREHOUSE).reserved == 0
-    follow(page, "1 Oversold")
-    expect(page.get_by_role("rowheader")).to_have_text(["TEAPOT-MOSS"])
+    follow(page, "3 Sold out")
+    expect(page.get_by_role("rowheader")).to_have_text(["JUG-COBALT", "TEAPOT-MOSS", "VASE-TALL"])
+    expect(page.locator("main")).to_contain_text("even if it is oversold")
 
 
 def test_stock_is_scanned_and_counted_in_place_by_keyboard_alone(page, client):
@@ -114,6 +121,16 @@ def test_stock_is_scanned_and_counted_in_place_by_keyboard_alone(page, client):
     expect(page.locator("[data-label=Available]")).to_have_text("12")
     expect(count).to_be_focused()
     assert client.level("JUG-COBALT", WAREHOUSE).on_hand == 12
+
+
+def test_a_form_keeps_what_was_typed_while_earmark_is_down(page, shop, monkeypatch):
+    page.goto("files")
+    open_form(page, "stock/count?id=BOARD-OAK&location=Warehouse")
+    with monkeypatch.context() as patched:
+        patched.setattr(shop.front, "around", lambda path, body, send: None)
+        page.keyboard.type("30\n")
+        expect(page.get_by_role("alert")).to_contain_text("Earmark is not answering.")
+    save(page, "Save the count", "Counted 30 of BOARD-OAK")
 
 
 def test_a_double_click_a_reload_and_back_apply_once(page, client):
@@ -150,7 +167,7 @@ def test_an_item_explains_its_figure_and_sets_units_aside(page, client):
 def test_an_order_is_found_shipped_in_part_and_returned_on_a_phone(page, client):
     page.set_viewport_size(NARROW)
     before = client.level("RIBBON-RED", WAREHOUSE).on_hand
-    page.goto("orders?q=elin.berg")
+    page.goto("orders?q=C-519")
     follow(page, "#1040")
     follow(page, "Ship")
     page.get_by_label("CANDLE-FIG").fill("0")
@@ -232,7 +249,7 @@ def test_a_file_is_previewed_imported_as_of_when_it_was_saved_and_exported(page,
     expect(page.locator("#file-error")).to_contain_text("SKU column")
     page.get_by_label("SKU column").fill("code name")
     page.get_by_role("button", name="Preview the changes").click()
-    expect(page.locator("main")).to_contain_text("Left out: 1")
+    expect(page.locator("main")).to_contain_text("1 row left out")
     assert client.level("APRON-LINEN", YORK).on_hand == 5
     page.evaluate(Axe().axe_script)
     assert page.evaluate(_VIOLATIONS) == []

@@ -95,7 +95,8 @@ async function save(form) {
   }
   // The form stays as it is, with its key, so sending it again is safe.
   const problem = Object.assign(document.createElement("p"), { className: "error" });
-  problem.textContent = page ? (page.getElementById("failure") ?? page.body).textContent : NO_ANSWER;
+  const failure = page?.getElementById("failure");
+  problem.textContent = failure?.dataset.whole ?? page?.body.textContent ?? NO_ANSWER;
   form.querySelector(".problems").replaceChildren(problem);
 }
 
