@@ -190,6 +190,9 @@ def test_a_kit_is_made_and_one_part_of_it_is_returned(web, client):
     client.count({"MUG": 10})
     made = Page.at(web, "item/parts").send({"item": "PAIR", "item:0": "MUG", "units:0": "2"})
     assert "How many can be sold default 5" in made.text
+    Page.at(web, "item/settings?id=PAIR").send(barcode="501")
+    assert Page.at(web, "search?q=501").url.endswith("item?id=PAIR")
+    assert "With no stock of their own: PAIR" in Page.at(web, "stock?q=501").text
     client.record("o", {"PAIR": 2}, fulfilled_at=datetime.now(UTC))
     Page.at(web, "order/return?id=o").send({f"{MUGS}PAIR": "1"})
     assert client.level("MUG").on_hand == 7

@@ -111,15 +111,19 @@ class GetHolders(PagedQuery, kw_only=True):
 
 
 class GetItems(PagedQuery, kw_only=True):
-    """The rules of some items, or else a list by id. Kits and untracked items are included."""
+    """The rules of some items or a barcode's, or else a list by id. Kits and untracked items are included."""
 
     repeatable = ("itemId",)
 
     item_id: Annotated[list[Name], Meta(min_length=1)] | None = None
     prefix: _Prefix | None = None
+    barcode: Name | None = None
 
     def __post_init__(self) -> None:
         self.prefix = _clean_prefix(self.prefix)
+        self.barcode = clean_optional(self.barcode, "barcode")
+        if self.barcode and (self.item_id or self.prefix or self.cursor is not None):
+            raise ValueError("`barcode` goes with no other filter, and answers in one page")
         if self.item_id is not None:
             self.item_id = [clean_name(item_id, "itemId") for item_id in self.item_id]
             if self.prefix or self.cursor is not None:

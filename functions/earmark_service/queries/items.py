@@ -12,6 +12,8 @@ from earmark_service.store.list_rows import Listing
 
 
 def get_items(db: Dynamo, query: queries.GetItems) -> ItemPage:
+    if query.barcode is not None:
+        return ItemPage(list(_read_items(db, with_barcode(db, query.barcode)).values()), None)
     if query.item_id is not None:
         return ItemPage(list(_read_items(db, distinct_items(query.item_id)).values()), None)
 
@@ -29,6 +31,11 @@ def _read_items(db: Dynamo, item_ids: list[str]) -> dict[str, Item]:
         rules = {rule.name: getattr(found[item_id].rules, rule.name) for rule in ITEM_RULES}
         items[item_id] = Item(item_id, sorted(found[item_id].locations), **rules)
     return items
+
+
+def with_barcode(db: Dynamo, barcode: str) -> list[str]:
+    """The id of the item that has it, if any does."""
+    return [claim.held for claim in claim_rows.read_claims(db, [("barcode", barcode)]).values() if claim.held]
 
 
 def distinct_items(given: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from earmark_service.api.answers import Level, LevelPage
 from earmark_service.api.fields import DEFAULT_LOCATION, Place
 from earmark_service.api.problems import TooLarge
 from earmark_service.api.queries import EVERYWHERE
-from earmark_service.queries.items import distinct_items
+from earmark_service.queries.items import distinct_items, with_barcode
 from earmark_service.queries.paging import Found, has_lists, page_of, require_lists
 from earmark_service.store import claim_rows, level_rows, listings
 from earmark_service.store.cursors import Key, is_for, read_cursor, write_cursor
@@ -20,8 +20,7 @@ _MAX_LEVELS = 2000  # in one answer, which Lambda stops at 6 MB
 
 def get_stock(db: Dynamo, query: queries.GetStock) -> LevelPage:
     if query.barcode is not None:
-        owners = claim_rows.read_claims(db, [("barcode", query.barcode)]).values()
-        return _stock_of(db, [owner.held or "" for owner in owners], query.location or EVERYWHERE)
+        return _stock_of(db, with_barcode(db, query.barcode), query.location or EVERYWHERE)
     if query.item_id is not None:
         return _stock_of(db, distinct_items(query.item_id), query.location or DEFAULT_LOCATION)
     if query.prefix or query.state:

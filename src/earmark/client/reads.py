@@ -133,11 +133,13 @@ class Reads(Caller):
         query = wire.query(queries.ListDeliveries, status=status, itemId=item_id)
         return (delivery for page in self.pages(query) for delivery in page.deliveries)
 
-    def items(self, item_ids: Iterable[str] | None = None, *, prefix: str | None = None) -> Iterator[Item]:
-        """The rules of any number of items, or else of all, in order. Unknown items are left out."""
+    def items(
+        self, item_ids: Iterable[str] | None = None, *, prefix: str | None = None, barcode: str | None = None
+    ) -> Iterator[Item]:
+        """The rules of any number of items, or of a barcode's, or else of all. Unknown items are left out."""
 
         def read(batch: list[str] | None) -> Iterator[Item]:
-            query = wire.query(queries.GetItems, itemId=batch, prefix=prefix, limit=500)
+            query = wire.query(queries.GetItems, itemId=batch, prefix=prefix, barcode=barcode, limit=500)
             return (item for page in self.pages(query) for item in page.items)
 
         return read(None) if item_ids is None else _in_batches(read, item_ids)

@@ -46,4 +46,4 @@ def scanned(visit: Visit) -> Response:
 
 
 def _item_with_barcode(visit: Visit, barcode: str) -> str | None:
-    return next((level.item_id for level in visit.client.stock(barcode=barcode)), None)
+    return next((item.item_id for item in visit.client.items(barcode=barcode)), None)

@@ -24,6 +24,8 @@ def stock(visit: Visit) -> Response:
     if not (page and page.levels):
         page = visit.read_page(queries.GetStock, prefix=text, state=state, location=location)
     items = visit.read(queries.GetItems, prefix=text, limit=PAGE_ROWS).items if text and not state else []
+    if text and not (page.levels or items):
+        items = visit.read(queries.GetItems, barcode=text).items
     return visit.show(
         "stock.html",
         page=page,
