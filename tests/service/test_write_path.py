@@ -202,3 +202,12 @@ def test_spelling_out_a_default_is_the_same_command(shop, location):
     assert shop.post(
         "/stock/rules", {"itemId": "MUG", "lowStockAt": 1, "location": location}, "rule"
     ).replayed
+
+
+def test_a_rule_reaches_a_level_that_was_read_just_before_the_last_change_did(shop):
+    shop.count({"MUG": 1})
+    [before] = shop.rows("Items")
+    shop.post("/stock/rules", {"itemId": "MUG", "onSale": False})
+    inject(shop, [None, lambda request, send: {"Item": before}], "get_item")
+    shop.post("/stock/rules", {"itemId": "MUG", "onSale": True})
+    assert shop.reserve("r", {"MUG": 1}).status == 201
