@@ -168,8 +168,8 @@ def test_pools_and_pre_orders_show_in_the_tables_that_have_them(earmark, name):
         return [row for row in rows(earmark("ledger NAME")) if row[1:3] == ["receiveDelivery", "+1"]]
 
     [entry] = eventually(pooled_receipt)
-    assert " ".join(entry[2:-1]) == f"+1 = 7 -1 = 8 damaged +1 = 2 {name}"
-    assert f"{name}: open, expected" in eventually(lambda: earmark(f"transaction {entry[-1]}", None).stdout)
+    assert " ".join(entry[2:-2]) == f"+1 = 7 -1 = 8 damaged +1 = 2 {name}"
+    assert f"{name}: open, expected" in eventually(lambda: earmark(f"transaction {entry[-2]}", None).stdout)
 
 
 def test_an_order_from_elsewhere_is_moved_lost_and_sent_again(earmark, name):

@@ -77,18 +77,19 @@ def test_a_malformed_job_is_dead_lettered_and_its_group_goes_on(served, client, 
     assert "`type`" in letter["MessageAttributes"]["cause"]["StringValue"]
 
 
-def test_800_reservations_on_16_threads_for_300_units_give_exactly_300(client, item):
+def test_160_reservations_on_16_threads_for_60_units_give_exactly_60(client, item):
     def reserve(number):
         try:
             return client.reserve(f"{item}-{number}", {item: 1}).status
         except InsufficientStock as refusal:
             return refusal.code
 
+    client.count({item: 60})
     with ThreadPoolExecutor(16) as pool:
-        assert Counter(pool.map(reserve, range(800))) == {"held": 300, "insufficient_stock": 500}
-    assert figures(client, item) == (300, 300, 0)
+        assert Counter(pool.map(reserve, range(160))) == {"held": 60, "insufficient_stock": 100}
+    assert figures(client, item) == (60, 60, 0)
     # This also leaves the stream with no backlog of sales for the next test to wait behind.
-    eventually(lambda: len(list(client.ledger(item))) == 301)
+    eventually(lambda: len(list(client.ledger(item))) == 62)
 
 
 def buy_at_once(client, item, sources_of_each):

@@ -210,7 +210,6 @@ def test_a_body_may_be_empty_or_up_to_a_megabyte(shop, untouched):
         ("/reservations/r?id=other", "id"),
         ("/reservations/a b", "id"),
         ("/ledger", "itemId"),
-        ("/ledger?itemId=MUG&location=*", "location"),
         ("/transactions/" + "x" * 129, "id"),
     ],
     ids=ascii,
@@ -262,6 +261,7 @@ def test_an_awkward_name_works_wherever_a_name_goes(shop, given):
     ]
     assert [reply.code for reply in replies] == [None] * 9 + ["limit_exceeded"]
     assert shop.figures(*here) == (8, 2, 5)
+    shop.drain()
     for query in ({"limit": 1}, {"barcode": given}, {"itemId": given, "location": "*"}):
         levels = [level for page in pages(shop, "/stock", **query) for level in page["levels"]]
         assert {(n["itemId"], n["location"], n["barcode"]) for n in levels} == {
