@@ -59,7 +59,7 @@ def configure(command: commands.Configure, state: State) -> Plan:
         if rules != level.rules:
             change = change_of(available=rules.allowance - level.rules.allowance)
             writes.append(Move(place, change, (AtRevision(level.revision),), rules=rules))
-        elif shared != item.rules:  # the last change of rules may have reached the item's row and not yet this
+        elif shared != item.rules:  # an earlier change may have reached the item's row but not yet this
             writes.append(Move(place, guards=(AtRevision(level.revision),)))
     if writes or is_new or shared != item.rules:
         # Written even if only the level changes: it proves that the copy is of the current rules.
