@@ -11,6 +11,8 @@ from earmark_service.api.numbers import Number
 from earmark_service.domain.levels import NEW_LEVEL, PLENTY, Figure, Level, Terms
 from earmark_service.domain.movements import is_counted, require_few_pools
 from earmark_service.domain.plan import (
+    ENOUGH,
+    READY,
     Expecting,
     Guard,
     InPool,
@@ -177,7 +179,7 @@ class LevelEdits:
         until = self._reservation.arriving_by
         if until and units > level.available and (due := level.expected.due(self._state.now, until)):
             return [InRange("available", -due), Expecting(until, due)]
-        return [InRange("available")]
+        return [ENOUGH]
 
     def _detailed_move(self, place: Place, on_hand: Number, reserved: Number, terms: Terms | None) -> Move:
         detail, level = self._details[place], self._state.likely_levels([place]).get(place, NEW_LEVEL)
@@ -204,7 +206,7 @@ class LevelEdits:
 
 def _limits(on_hand: Number, available: Number) -> list[Guard]:
     """Ordinarily, what is taken must be on sale and on the shelf."""
-    taking: list[Guard] = [InRange("available"), InRange("free")] if available < 0 else []
+    taking: list[Guard] = [ENOUGH, READY] if available < 0 else []
     return [*taking, InRange("shelf")] if on_hand < 0 else taking
 
 

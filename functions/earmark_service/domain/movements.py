@@ -8,7 +8,7 @@ from earmark_service.api.numbers import Number
 from earmark_service.api.problems import InvalidRequest, ProblemLine, TooLarge
 from earmark_service.domain.guards import require_known
 from earmark_service.domain.levels import NEW_LEVEL, Level
-from earmark_service.domain.plan import Guard, InPool, InRange, Move, NotCountedSince, change_of
+from earmark_service.domain.plan import READY, Guard, InPool, InRange, Move, NotCountedSince, change_of
 from earmark_service.domain.state import State
 
 
@@ -52,7 +52,7 @@ def movement(
     guards: list[Guard] = []
     if at is None:
         to_shelf = units - sum(pools.values())
-        guards += [InRange("free")] * unreserved + [InRange("shelf")] * (to_shelf < 0)
+        guards += [READY] * unreserved + [InRange("shelf")] * (to_shelf < 0)
         guards += [InPool(name) for name, change in pools.items() if change < 0]
         guards += [InRange("on_hand")] * (units < min(to_shelf, 0))  # pools can be counted above `onHand`
     else:

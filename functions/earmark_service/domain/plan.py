@@ -36,6 +36,12 @@ class InRange(Struct, frozen=True):
     most: Number | None = None
 
 
+ENOUGH = InRange("available")
+"""What is taken is on sale."""
+READY = InRange("free")
+"""What is taken is on the shelf, and is no other order's."""
+
+
 class AtRevision(Struct, frozen=True):
     """Since the level was read, units have only been reserved and given back."""
 
@@ -103,9 +109,8 @@ class Move(Struct, frozen=True):
 
     @property
     def only_checks(self) -> bool:
-        return not (self.change or self.pools or self.dues or self.removes or self.rules) and (
-            self.counted_at is None
-        )
+        changes = self.change or self.pools or self.dues or self.removes or self.rules
+        return not changes and self.counted_at is None
 
     @property
     def only_reserves(self) -> bool:

@@ -52,9 +52,8 @@ def _applying(db: Dynamo, command: Command, key: KeyRow, plan: Plan, reading: Re
     if not reading.is_exact:
         raise Again(Depth.SHARES)  # read first, so that a doomed command changes nothing
     first = steps.first_step(db, command, key, plan.writes, transaction.subject, reading)
-    first.writes = [
-        write for write in writes if type(write) is Claim
-    ]  # that these are a stage's first levels
+    # A stage's first levels say that it needs no upgrade. After the first pass's marks, they could not tell.
+    first.writes = [write for write in writes if type(write) is Claim]
     return first
 
 

@@ -40,11 +40,9 @@ _EXACT_GUARDS = {AtRevision, InPool, InTurn, Expecting}
 def row_of(write: Write) -> RowId:
     if isinstance(write, Move):
         return ITEMS, level_id(write.place)
-    return (
-        (QUEUE, level_id(write.entry.place))
-        if isinstance(write, Queued)
-        else (CLAIMS, claim_rows.row_id(write))
-    )
+    if isinstance(write, Queued):
+        return QUEUE, level_id(write.entry.place)
+    return CLAIMS, claim_rows.row_id(write)
 
 
 def mark_on(write: Write, reading: Reading) -> str | None:

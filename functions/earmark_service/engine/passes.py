@@ -29,9 +29,8 @@ def arrange(writes: Sequence[Write]) -> tuple[list[BasketWrite], list[BasketWrit
     if any(type(write) is Move and write.opens for write in writes):
         writes = [*writes, Opening()]
     halves = [_split(write) for write in sorted(writes, key=_order) if isinstance(write, BasketWrite)]
-    return [first for first, _ in halves if first is not None], [
-        second for _, second in halves if second is not None
-    ]
+    first_pass = [first for first, _ in halves if first is not None]
+    return first_pass, [second for _, second in halves if second is not None]
 
 
 def undone(write: BasketWrite) -> BasketWrite:
@@ -64,9 +63,8 @@ def _split(write: BasketWrite) -> tuple[BasketWrite | None, BasketWrite | None]:
 
 def _split_move(move: Move) -> tuple[Move, Move | None]:
     freed = move.change.get("available", 0)
-    if all(type(guard) is NotCountedSince for guard in move.guards) and (
-        freed >= 0 or move.opens or move.dues
-    ):
+    cannot_be_refused = all(type(guard) is NotCountedSince for guard in move.guards)
+    if cannot_be_refused and (freed >= 0 or move.opens or move.dues):
         return Move(move.place, guards=move.guards, opens=move.opens), replace(move, guards=())
     if freed <= 0:
         return move, None

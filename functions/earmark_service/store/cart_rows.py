@@ -16,8 +16,7 @@ def kind_of(row_id: str) -> type[ReservationRow] | type[DeliveryRow]:
 
 
 def from_cart(image: Image) -> CartRow:
-    is_delivery = delivery_rows.is_delivery(image["id"]["S"])
-    return from_image(image, DeliveryRow) if is_delivery else from_image(image, ReservationRow)
+    return from_image(image, kind_of(image["id"]["S"]))
 
 
 def row_id(subject: Subject) -> str:

@@ -9,6 +9,8 @@ from typing import assert_never
 from earmark_service.api.numbers import Number
 from earmark_service.domain.levels import NEW_LEVEL, OPEN_TO_ALL, Figure
 from earmark_service.domain.plan import (
+    ENOUGH,
+    READY,
     AtRevision,
     Expecting,
     Guard,
@@ -29,7 +31,6 @@ ATTRIBUTES: dict[Figure, str] = {
     "available": "#count",
     "queued": "queued",
 }
-ENOUGH, READY = InRange("available"), InRange("free")
 
 
 def require(

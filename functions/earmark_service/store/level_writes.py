@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from earmark_service.api.fields import Place
 from earmark_service.api.numbers import Number
 from earmark_service.domain.levels import NEW_LEVEL, OPEN_TO_ALL, Figure
-from earmark_service.domain.plan import AtRevision, InRange, InTurn, Move, NotCountedSince
+from earmark_service.domain.plan import ENOUGH, AtRevision, InRange, InTurn, Move, NotCountedSince
 from earmark_service.store import level_guards
-from earmark_service.store.level_guards import ATTRIBUTES, ENOUGH
+from earmark_service.store.level_guards import ATTRIBUTES
 from earmark_service.store.level_rows import StoredLevel, level_id
 from earmark_service.store.level_texts import encode_expected, encode_pools
 from earmark_service.store.rule_texts import encode_rules
@@ -25,9 +25,7 @@ def needs_whole_level(move: Move, seen: StoredLevel | None) -> bool:
     if available < 0 or move.dues or any(type(g) is InRange and g.figure == "free" for g in move.guards):
         return True
     if seen is not None and seen.row.ceiling is not None and seen.row.count + available > seen.row.ceiling:
-        return (
-            True  # the level may stop being low or having units that wait, and only its exact figure can tell
-        )
+        return True  # it may stop being low or having units that wait, and only its exact figure can tell
     return move.revision is not None and not move.only_checks
 
 
@@ -49,9 +47,7 @@ def apply_move(
     elif seen and is_new:
         update.expect("version", seen.row.version)
         update.remove("absent")
-    elif (
-        change.get("available", 0) >= 0 or ENOUGH not in move.guards
-    ):  # otherwise that needs the level to exist
+    elif change.get("available", 0) >= 0 or ENOUGH not in move.guards:  # that guard fails on a missing level
         update.require("attribute_exists(id) AND attribute_not_exists(absent)")
     in_shares = _merge(update, seen) if seen and merging else {}
     if not merging:
