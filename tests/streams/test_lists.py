@@ -5,9 +5,11 @@ from random import Random
 import pytest
 
 from earmark.audit import audit
+from earmark_service.store import list_rows
 from tests.service.scenes import adjust, remove
 from tests.support.by_hand import edit
 from tests.support.shop import Shop
+from tests.support.units import metered
 
 
 def ids(shop, path, **query):
@@ -90,3 +92,43 @@ def test_a_busy_item_and_a_busy_shop_spread_their_rows_over_partitions(shop):
     shop.drain()
     partitions = [row["id"]["S"] for row in shop.rows("Lists")]
     assert max(map(partitions.count, partitions)) <= 12
+
+
+def test_levels_that_leave_their_lists_together_share_a_query_in_each_partition(shop):
+    items = [f"I{number}" for number in range(30)]
+    shop.count(dict.fromkeys(items, 0))
+    shop.drain()
+    remove(shop, *items)
+    with metered(shop) as units:
+        shop.drain()
+    assert units.calls["query"] <= 4 * list_rows.SHARDS + 2  # the feed takes one, and the command's records
+    assert audit(shop.db(), wait_seconds=0).drifts == []
+
+
+@pytest.mark.parametrize("rows_a_search", [1, 2, 3])
+def test_leavers_far_apart_lose_all_their_rows_and_the_rows_between_go_unread(
+    shop, monkeypatch, rows_a_search
+):
+    monkeypatch.setattr(list_rows, "SHARDS", 1)
+    monkeypatch.setattr(list_rows, "_ROWS_A_SEARCH", rows_a_search)
+    items = [f"I{number:02}" for number in range(30)]
+    leavers = ["I00", "I01", "I15", "I29"]
+    for on_hand in dict.fromkeys(items, 0), dict.fromkeys(leavers, 1), dict.fromkeys(leavers, 0):
+        shop.count(on_hand)
+    # Without the records in which they left, each leaver has two rows in both lists of what is out.
+    shop.consume([each for each in shop.streams.take() if not leaves_one_unit(each)])
+    assert len(rows_that_are_out(shop)) == 2 * (30 + 4)
+    shop.count(dict.fromkeys(leavers, 1))
+    with metered(shop) as units:
+        shop.drain()
+    assert sorted(rows_that_are_out(shop)) == sorted(2 * [each for each in items if each not in leavers])
+    assert units.calls["query"] <= 2 * len(leavers) * (2 // rows_a_search + 1) + 1
+
+
+def leaves_one_unit(record):
+    return record["dynamodb"]["NewImage"].get("count") == {"N": "1"}
+
+
+def rows_that_are_out(shop):
+    rows = [row for row in shop.rows("Lists") if row["id"]["S"].startswith("levels#out#")]
+    return [row["source"]["S"].partition("#")[0] for row in rows]

@@ -70,7 +70,7 @@ def list_drifts(reader: Reader, sources: Sources, wait_seconds: float) -> Iterat
     def look_again() -> None:
         suspects = missing | stale
         is_few = len(suspects) * ROWS_A_QUERY <= len(rows)
-        found = [row for each in suspects for row in list_rows.rows_of(db, each)] if is_few else _scan(reader)
+        found = list_rows.rows_of(db, suspects) if is_few else _scan(reader)
         listed, gone = {row.listing for row in found}, unwanted(db, suspects)
         missing.difference_update(listed, gone)
         stale.intersection_update(listed, gone)

@@ -46,15 +46,19 @@ def update_lists(db: Dynamo, records: Sequence[Record]) -> None:
     writes = list(_writes(db, records))
     joined: set[Tagged] = set()
     left: set[Tagged] = set()
+    to_find: set[Listing] = set()
     for write in writes:
         before, after = listings.of_row(write.table, write.old), listings.of_row(write.table, write.new)
         if after is None:
             continue
         tag = FIRST if write.is_before(_FIRST_REJOINING) else write.tag
         joined |= {Tagged(listing, tag) for listing in after - (before or set())}
-        for listing in sorted((before or set()) - after, key=repr):
-            is_only_row = write.is_before(_FIRST_REJOINING + 1)
-            left.update([Tagged(listing, FIRST)] if is_only_row else list_rows.rows_of(db, listing))
+        leaving = (before or set()) - after
+        if write.is_before(_FIRST_REJOINING + 1):
+            left |= {Tagged(listing, FIRST) for listing in leaving}
+        else:
+            to_find |= leaving
+    left.update(list_rows.rows_of(db, to_find))
     list_rows.put(db, _in_order(joined | _items_of(joined)))
     # What has just been put may be out of date already, and the record that would delete it long gone.
     prune(db, joined | left)

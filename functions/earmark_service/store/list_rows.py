@@ -4,7 +4,8 @@ A row here only points at its source, and a reader checks the source. So a row t
 Each list is divided among several partitions, so that no busy list is a hot key.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2s
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -24,6 +25,7 @@ _QUIETEST = ("about#", "unfound#", "removed#")
 _BREAK = "\t"  # no name holds a control character, so it sorts before them all
 _LAST = "\U0010ffff" * 2
 _MOST_BYTES = 900  # of a sort key's 1,024, leaving room for a hash, a time and a tag
+_ROWS_A_SEARCH = 25  # with usual names that is under 4 KB, so it costs what one row does
 
 
 class Listing(NamedTuple):
@@ -52,6 +54,9 @@ class Span(NamedTuple):
     @classmethod
     def starting(cls, prefix: str) -> "Span":
         return cls(prefix or _BREAK, prefix + _LAST)
+
+    def holds(self, entry: str) -> bool:
+        return self.low <= entry <= self.high
 
     def after(self, order: str) -> "Span":
         return self._replace(high=order) if self.backwards else self._replace(low=order + _BREAK + _LAST)
@@ -94,10 +99,13 @@ def tagged(image: Image) -> Tagged:
     return Tagged(listing, ending.partition(".")[2])
 
 
-def rows_of(db: Dynamo, listing: Listing) -> list[Tagged]:
-    db.invocation.made_progress()
-    request = _query(_partition(listing), Span.starting(listing.order + _BREAK))
-    return [row for row in map(tagged, db.rows(LISTS, request)) if row.listing == listing]
+def rows_of(db: Dynamo, listings: set[Listing]) -> list[Tagged]:
+    """Their rows, under whatever tags. Those that are close together in a partition share a query."""
+    spans: dict[str, list[Span]] = defaultdict(list)
+    for listing in listings:
+        spans[_partition(listing)].append(Span.starting(listing.order + _BREAK))
+    images = (image for each in sorted(spans) for image in _search(db, each, sorted(spans[each])))
+    return [row for row in map(tagged, images) if row.listing in listings]
 
 
 def read_page(
@@ -110,7 +118,7 @@ def read_page(
     partitions = [f"{name}#{shard}" for name in names for shard in range(_shards(name))]
     pages = [db.page(LISTS, _query(partition, span) | request) for partition in partitions]
     found = {row.listing.order: row.listing for page in pages for row in map(tagged, page.rows)}
-    found |= {each.order: each for each in also if span.low <= _key(Tagged(each, FIRST))[1] <= span.high}
+    found |= {each.order: each for each in also if span.holds(_key(Tagged(each, FIRST))[1])}
     # Nothing past the end of a partition's page is sure to be next.
     ends = {page.last_key["entry"]["S"].rpartition(_BREAK)[0] for page in pages if page.last_key}
     listings = [found[order] for order in sorted(found, reverse=span.backwards)]
@@ -123,6 +131,21 @@ def read_page(
 def rows_to_ask_for(limit: int, shards: int) -> int:
     """How many rows to ask one partition for: well over its part of a page, so that few pages are short."""
     return min(limit + 1, 2 * limit // shards + 8)
+
+
+def _search(db: Dynamo, partition: str, spans: list[Span]) -> Iterator[Image]:
+    """The rows in these sorted spans. Each query starts in the first that is left, so long gaps go unread."""
+    start = None
+    while spans:
+        db.invocation.made_progress()
+        whole = Span(spans[0].low, max(span.high for span in spans))
+        rows, last_key = db.page(LISTS, _query(partition, whole) | {"Limit": _ROWS_A_SEARCH}, start)
+        yield from (row for row in rows if any(span.holds(row["entry"]["S"]) for span in spans))
+        if last_key is None:
+            return
+        reached = last_key["entry"]["S"]
+        spans = [span for span in spans if span.high > reached]
+        start = last_key if spans and spans[0].holds(reached) else None
 
 
 def _shards(name: str) -> int:
