@@ -40,10 +40,10 @@ def steps_to_report(db: Dynamo, stamp: Stamp, row: Image | None) -> list[Image]:
     return rows if assembly_rows.is_complete(rows) and not all(map(assembly_rows.is_done, rows)) else []
 
 
-def assemble(db: Dynamo, transaction_id: str, steps: list[Image]) -> Assembled:
+def assemble(db: Dynamo, transaction_id: str, rows: list[Image]) -> Assembled:
     outcomes, cart = [], CartChange()
     claims: dict[tuple[int, int], dict[str, LevelChange]] = defaultdict(dict)
-    found = assembly_rows.read_pieces(db, transaction_id, steps)
+    found = assembly_rows.read_pieces(db, transaction_id, rows)
     for step, (number, content, _) in sorted(found, key=lambda each: (each[0], each[1].number)):
         if isinstance(content, KeyOutcome):
             outcomes.append(content)
@@ -63,10 +63,12 @@ def read_assembled(db: Dynamo, transaction_id: str) -> Assembled | None:
 
 
 def read_several(db: Dynamo, transaction_ids: Collection[str]) -> Iterator[Assembled]:
-    """Those that are complete, in the order given. One call reads all that went in one step."""
+    """Those that are complete, in the order given. One call reads all that fit one row."""
     first_steps = assembly_rows.read_first_steps(db, set(transaction_ids))
     for each in filter(first_steps.__contains__, transaction_ids):
-        if assembly_rows.is_complete([first_steps[each]]):
-            yield assemble(db, each, [first_steps[each]])
-        elif command := read_assembled(db, each):
-            yield command
+        rows = [first_steps[each]]
+        if not assembly_rows.is_complete(rows):
+            read = assembly_rows.read_done if assembly_rows.is_done(rows[0]) else assembly_rows.read_steps
+            rows = read(db, each)
+        if assembly_rows.is_complete(rows):
+            yield assemble(db, each, rows)

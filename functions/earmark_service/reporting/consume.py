@@ -20,6 +20,7 @@ from earmark_service.store.assembly_rows import StepId
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.pieces import LevelChange, StampedRecord
 from earmark_service.store.schema import LEDGER
+from earmark_service.store.stamps import Stamp
 from earmark_service.store.wire import Image, to_image
 
 
@@ -43,6 +44,7 @@ def consume(db: Dynamo, records: Sequence[StampedRecord]) -> list[Assembled]:
 
     complete: dict[str, Complete] = {}
     too_late: dict[str, list[StampedRecord]] = defaultdict(list)
+    added_last: dict[str, tuple[Stamp, Image | None]] = {}
     for step, of_step in by_step.items():
         stamp = stamps[step]
         if found := _completed_by(of_step, known.get(step)):
@@ -51,6 +53,10 @@ def consume(db: Dynamo, records: Sequence[StampedRecord]) -> list[Assembled]:
         row = assembly_rows.add(db, of_step, watch=overdue.needs_watching(db, stamp))
         if row is None:
             too_late[stamp.transaction_id] += of_step
+        added_last[stamp.transaction_id] = stamp, row
+        db.invocation.made_progress()
+    # One look for each command, after all of its writes. If the last left its step short, more is to come.
+    for stamp, row in added_last.values():
         if steps := assembly.steps_to_report(db, stamp, row):
             complete[stamp.transaction_id] = Complete(steps)
         db.invocation.made_progress()

@@ -84,14 +84,31 @@ def read_steps(db: Dynamo, transaction_id: str) -> list[Image]:
     return list(db.rows(LEDGER, steps_query(transaction_id)))
 
 
-def read_pieces(db: Dynamo, transaction_id: str, steps: list[Image]) -> list[tuple[int, Piece]]:
-    """Each with the number of its step. A record that came in two different batches is there twice."""
-    found = [(_step_of(step), piece) for step in steps for piece in pieces_in(step)]
-    sizes = [from_image(step, StepRow).records for step in steps]
+def read_done(db: Dynamo, transaction_id: str) -> list[Image]:
+    """The steps and the rows of their records together, for a command that was seen to be done.
+
+    Before then, one query could miss a record and yet find the step that counts it.
+    """
+    request = {
+        "KeyConditionExpression": "id = :id",
+        "ExpressionAttributeValues": to_values({":id": _row_id(transaction_id)}),
+    }
+    return list(db.rows(LEDGER, request))
+
+
+def read_pieces(db: Dynamo, transaction_id: str, rows: list[Image]) -> list[tuple[int, Piece]]:
+    """Each with the number of its step. A record that came in two different batches is there twice.
+
+    `rows` are the command's steps, or else all of its rows.
+    """
+    found = [(_step_of(row), piece) for row in rows for piece in pieces_in(row)]
+    if not all(map(is_step, rows)):
+        return found
+    sizes = [from_image(step, StepRow).records for step in rows]
     in_steps = {(step, piece.number) for step, piece in found}
     if len(in_steps) < sum(sizes) and max(sizes) > _MOST_IN_A_ROW_OF_FORMAT_1:
-        rows = db.rows(LEDGER, _query(transaction_id, "piece#"))
-        found += [(_step_of(row), piece) for row in rows for piece in pieces_in(row)]
+        others = db.rows(LEDGER, _query(transaction_id, "piece#"))
+        found += [(_step_of(row), piece) for row in others for piece in pieces_in(row)]
     return found
 
 
@@ -155,7 +172,7 @@ def is_done(step: Image) -> bool:
 
 
 def is_complete(rows: list[Image]) -> bool:
-    steps = [from_image(row, StepRow) for row in rows]
+    steps = [from_image(row, StepRow) for row in rows if is_step(row)]
     if not steps or not steps[-1].ends or steps[-1].entry != f"step#{len(steps) - 1:04}":
         return False
     return all(step.is_full for step in steps)
