@@ -6,8 +6,10 @@ import httpx
 import pytest
 
 from earmark import Client
-from tests.support.front import Front
+from tests.support.front import front
 from tests.support.shop import Shop
+
+__all__ = ["front"]
 
 
 @pytest.fixture
@@ -21,15 +23,6 @@ def shop():
     shop = Shop(DEFAULT_HOLD_SECONDS="600")
     yield shop
     shop.close()
-
-
-@pytest.fixture
-def front(shop):
-    """The API in process, which is several times quicker than `served`."""
-    with Front(shop) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import threading
 import time
 
 import pytest
@@ -12,8 +11,10 @@ from typer.testing import CliRunner
 from earmark import Stack
 from earmark.cli.app import app
 from earmark_service.runtime.container import SystemClock
-from tests.support.front import Front
+from tests.support.front import front
 from tests.support.shop import Shop
+
+__all__ = ["front"]
 
 
 @pytest.fixture
@@ -27,14 +28,6 @@ def shop(monkeypatch):
     yield shop
     shop.close()
     logging.disable(logging.NOTSET)
-
-
-@pytest.fixture
-def front(shop):
-    with Front(shop) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture

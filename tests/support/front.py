@@ -4,6 +4,8 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from tests.support.shop import Reply
 
 FAULT = {"type": "", "title": "", "status": 500, "code": "internal_error", "detail": "a fault"}
@@ -20,6 +22,15 @@ class Front(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.around = lambda path, body, send: send()
         """Replace this to act around a request. If it gives `None`, the caller hears of a fault."""
+
+
+@pytest.fixture
+def front(shop):
+    """The API in process, which is several times quicker than `served`."""
+    with Front(shop) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 class _Handler(BaseHTTPRequestHandler):
