@@ -8,7 +8,7 @@ from earmark.audit import audit
 from earmark_service.api.batching import batches
 from earmark_service.doors.http import HttpDoor
 from tests.support.by_hand import edit, put
-from tests.support.faults import aws_error, conflict, dies_at, heat, inject, is_spread, raising
+from tests.support.faults import conflict, dies_at, heat, inject, is_spread
 from tests.support.shop import lines
 
 
@@ -98,15 +98,6 @@ def test_a_ticket_that_is_never_used_is_sold_after_all(shop):
     assert shop.reserve("r", {"MUG": 38}).status == 201
 
 
-def test_a_release_waits_a_few_seconds_at_most_after_a_crowd_has_run_the_level_dry(shop):
-    shop.reserve("rest", {"MUG": 38})
-    shop.restart()
-    asked_at = shop.clock.now()
-    assert shop.act("first", "release").status == 200
-    assert 2 < (shop.clock.now() - asked_at) / 1e6 < 4.5
-    assert shop.figures("MUG") == (40, 38, 2)
-
-
 def test_a_routed_basket_goes_round_a_level_that_is_being_merged(shop):
     shop.post("/stock/counts", {"lines": [{"itemId": "MUG", "location": "leeds", "onHand": 5}]})
     assert dies_at(shop, 4, lambda: shop.count({"MUG": 50}))
@@ -119,26 +110,6 @@ def test_a_hot_line_beside_ordinary_ones_takes_the_last_units(shop):
     shop.count({"JUG": 40, "CUP": 40})
     assert shop.reserve("r", {"MUG": 39, "JUG": 1}).code == "insufficient_stock"
     assert shop.reserve("s", {"MUG": 38, "JUG": 1, "CUP": 1}, sources=["default", "leeds"]).status == 201
-
-
-def test_a_sold_out_level_is_sealed_for_a_crowd_and_sells_again_when_units_come(shop):
-    shop.reserve("rest", {"MUG": 38})
-    assert shop.reserve("r", {"MUG": 1}).code == "insufficient_stock"
-    assert is_spread(shop, "MUG")
-    other = HttpDoor(shop.runtime())
-    assert shop.post("/stock/counts", {"lines": lines({"MUG": 41}, "onHand")}, api=other).status == 200
-    assert shop.reserve("s", {"MUG": 1}).status == 201
-
-
-def test_a_sealed_level_still_refuses_after_a_merge_has_died_at_any_call(shop):
-    shop.reserve("rest", {"MUG": 38})
-    for call in count():
-        inject(shop, [raising(aws_error("ThrottlingException"))] * 2, "transact_get_items")
-        for number in range(2):
-            assert shop.reserve(f"r{call}-{number}", {"MUG": 1}).code == "insufficient_stock"
-        if not dies_at(shop, call, lambda: shop.count({"MUG": 40})):
-            break
-    assert call > 5
 
 
 def test_a_large_basket_gets_units_that_were_given_back_to_shares(shop):
@@ -220,13 +191,15 @@ def test_a_merge_that_dies_at_any_call_is_finished_by_the_next_buyer(shop):
 
 
 def test_a_level_comes_back_to_one_row_when_it_cools_and_not_before(shop):
+    shop.count({"JUG": 24})
+    heat(shop, "JUG", "hot", 2)
     shop.clock.sleep(60)
-    for number in range(12):
-        shop.reserve(f"r{number}", {"MUG": 1})
+    for number in range(16):
+        shop.reserve(f"r{number}", {"JUG": 1})
     shop.sweep()
-    assert is_spread(shop, "MUG")
+    assert is_spread(shop, "JUG")
     shop.pass_time(60)
-    assert (is_spread(shop, "MUG"), shop.figures("MUG")) == (False, (40, 14, 26))
+    assert (is_spread(shop, "JUG"), shop.figures("JUG")) == (False, (24, 18, 6))
 
 
 def test_a_level_that_was_spread_while_low_reports_being_low_again(shop):

@@ -295,7 +295,7 @@ def test_each_shape_of_merge_counts_the_shares_once(mug):
     for waits, takes_back, *flags in product((False, True), repeat=5):
         how = share_writes.Merge(*flags)
         spread = {"spread_id": 7, "in_shares": 20, "spread_at": 1, "ceiling": 9, "in_time_order": True}
-        closed = mug.put(count=1, turn=2, waits=waits, takes_back=takes_back, **spread)
+        closed = mug.put(count=1, turn=2, dry_at=4, dry_since=3, waits=waits, takes_back=takes_back, **spread)
         closed.shares = {0: ShareRow(closed.share_id(0), closed=7, taken_at_close=3)}
         write = share_writes.merge(mug.table, closed, how, now=5)
         assert [mug.takes(write), mug.takes(write)] == [True, False]
@@ -303,7 +303,8 @@ def test_each_shape_of_merge_counts_the_shares_once(mug):
         rest = {
             "turn": None if how.ends_turn else 2,
             "crowded_at": 5 * how.is_crowded,
-            "dry_at": 5 * how.is_dry,
+            "dry_at": 5 if how.is_dry else 4,
+            "dry_since": 3,
         }
         assert mug.read().row == LevelRow("MUG#default", version=8, revision=1, **figures, **rest)
 

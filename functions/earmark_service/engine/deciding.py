@@ -1,6 +1,6 @@
 """From a command to the transaction that comes next: its whole plan, its first step, or its refusal."""
 
-from earmark_service.api.commands import Command, Reserve
+from earmark_service.api.commands import Command
 from earmark_service.api.operations import COMMANDS
 from earmark_service.api.problems import Busy, EarmarkError, InternalError, Refusal, TooLarge
 from earmark_service.domain import orders  # noqa: F401 (a container's first command is usually one of these)
@@ -9,7 +9,7 @@ from earmark_service.domain.opening import with_new_levels
 from earmark_service.domain.plan import Claim, Plan, Queued
 from earmark_service.engine import marks, sizes, steps
 from earmark_service.engine.commit import Transaction
-from earmark_service.engine.proof import Proof
+from earmark_service.engine.proof import Proof, is_sold_out, keep_to_sealed_lines
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Again, Depth, LedgerBehind
 from earmark_service.store import cart_rows, work_rows
@@ -30,6 +30,8 @@ def next_transaction(db: Dynamo, command: Command, key: KeyRow, reading: Reading
     except (Busy, InternalError):
         raise
     except EarmarkError as error:
+        if isinstance(error, Refusal) and is_sold_out(command, error):
+            keep_to_sealed_lines(error, reading)
         return _answering(db, command, key, key.with_outcome(error.code, error.problem), error, reading)
     return _answering(db, command, key, key.with_outcome(IGNORED, plan.answer), None, reading)
 
@@ -78,8 +80,7 @@ def _answering(
     """For a command that changes nothing. Its answer is stored once it is proved."""
     if reading.has_guessed:
         raise Again(Depth.ROWS, stale=())
-    is_sale = type(command) is Reserve and command.pool is None
-    proof = Proof(db, reading, error, key.transaction_id, is_sale=is_sale)
+    proof = Proof(db, reading, command, error, key.transaction_id)
     if key.step:
         proof.check_now()
         return steps.last_step(db, outcome, key.step, reading)

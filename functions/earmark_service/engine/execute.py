@@ -17,7 +17,7 @@ from earmark_service.engine.hot_levels import HotLevels
 from earmark_service.engine.memory import Memory
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.request import Outcome, Request
-from earmark_service.engine.retries import Again, Depth, MergeFirst, Unfinished, reread
+from earmark_service.engine.retries import Again, Depth, MergeFirst, Unfinished, Waited, reread
 from earmark_service.engine.turns import Turns
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.key_rows import KeyRow, key_id, read_key, unfound_id
@@ -72,10 +72,9 @@ class Writer:
 
     def commit_next(self, prepare: Prepare, key_in_steps: KeyRow | None = None) -> KeyRow:
         """The write loop. Gives the key's row once it has moved on, by this transaction or by another."""
-        depth, tries = Depth.ROWS if key_in_steps else Depth.GUESS, 0
-        hot, last = HotLevels(self._db, self.turns), None
+        hot, tries = HotLevels(self._db, self.turns), 0
+        reading = self._reading(Depth.ROWS if key_in_steps else Depth.GUESS, key_in_steps, hot)
         while True:
-            reading = self._reading(depth, last, key_in_steps, hot)
             try:
                 transaction = self._prepared(prepare, reading)
                 if isinstance(transaction, KeyRow):
@@ -83,24 +82,25 @@ class Writer:
                 return commit(self._db, transaction, reading, self._memory, hot)
             except Again as again:
                 self._memory.outdate(reading.level_rows if again.stale is None else again.stale)
-                depth, last, tries = again.depth, reading, tries + 1
+                tries += 1
                 if again.back_off:
                     self._db.invocation.back_off()
                 elif tries > _PROMPT_TRIES:
                     self._db.invocation.wait(0, 0.02)
+                last, reading = reading, self._reading(again.depth, key_in_steps, hot)
+                if isinstance(again, Waited):
+                    reading.keep(again.level)
+                reading.follow(last, is_sale=self._is_sale and not key_in_steps)
 
-    def _reading(
-        self, depth: Depth, last: Reading | None, in_steps: KeyRow | None, hot: HotLevels
-    ) -> Reading:
+    def _reading(self, depth: Depth, in_steps: KeyRow | None, hot: HotLevels) -> Reading:
         if depth is Depth.GUESS:
             reading: Reading = Guess(self._db, self._memory)
         else:
             reading = Reading(self._db, depth, self._memory.definitions, in_steps.id if in_steps else None)
         reading.first_in_queue = self._first_in_queue
         if self._is_sale and not in_steps and depth is not Depth.SHARES:
-            reading.recent, reading.most_of = self._memory.recent(reading.now), hot.most_at_once
-        if last:
-            reading.follow(last, is_sale=self._is_sale and not in_steps)
+            reading.recent = self._memory.recent(reading.now)
+            reading.most_of = partial(hot.most_at_once, reading)
         return reading
 
     def _prepared(self, prepare: Prepare, reading: Reading) -> Transaction | KeyRow:

@@ -8,8 +8,9 @@ from earmark_service.domain.levels import PLENTY, Level
 from earmark_service.domain.plan import ClaimKey
 from earmark_service.domain.reservations import TallyId
 from earmark_service.engine.memory import Memory
-from earmark_service.engine.reading import Reading, Wanted
+from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Depth
+from earmark_service.engine.rows import Wanted
 from earmark_service.store import claim_rows
 from earmark_service.store.dynamo import Dynamo
 from earmark_service.store.wire import join_id

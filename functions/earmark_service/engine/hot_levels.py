@@ -38,9 +38,10 @@ class HotLevels:
         self._tickets: dict[Spread, Number] = {}
         self._crowded_items: set[str] = set()
 
-    def most_at_once(self, level: StoredLevel) -> Number | None:
-        """What a sale can have from a level that others are busy with. `None` if nobody is."""
-        if self.turns.is_anothers(level) or restocking.is_on(level, self._db.invocation.now()):
+    def most_at_once(self, reading: Reading, level: StoredLevel) -> Number | None:
+        """What a sale can have from a level that it had better pass by. `None` for any other."""
+        now = self._db.invocation.now()
+        if self._can_rest(level, reading) or self.turns.is_anothers(level) or restocking.is_on(level, now):
             return 0 if level.spread in self.ended else self._tickets.get(level.spread, 0)
         return None
 
@@ -122,10 +123,18 @@ class HotLevels:
     def _take_turns(self, known: _Known, reading: Reading, *, for_buyer: bool) -> None:
         if levels := [level for move, level in known if self._needs_turn(move, level)]:
             reading.require_fresh(levels)
-            others = [each for each in reading.level_rows.values() if each and each not in levels]
-            stocked = {each.place[0] for each in others if self._has_plenty(each)}
-            is_last_source = any(level.place[0] not in stocked for level in levels)
+            is_last_source = not all(self._has_stand_in(level, reading) for level in levels)
             self.turns.take(levels, for_buyer=for_buyer, is_last_source=is_last_source)
+
+    def _can_rest(self, level: StoredLevel, reading: Reading) -> bool:
+        """A crowd that has emptied a level would keep merging it, for the few units that come back."""
+        is_emptied = level.is_crowded(self._db.invocation.now()) and not self._has_plenty(level)
+        return is_emptied and self._has_stand_in(level, reading)
+
+    def _has_stand_in(self, level: StoredLevel, reading: Reading) -> bool:
+        """Whether another of the sources has plenty of the item."""
+        others = (each for each in reading.level_rows.values() if each and each.place != level.place)
+        return any(each.place[0] == level.place[0] and self._has_plenty(each) for each in others)
 
     def _has_plenty(self, level: StoredLevel) -> bool:
         is_running_out = level.spread in self.ended or level.is_taken(self._db.invocation.now())

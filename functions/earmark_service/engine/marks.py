@@ -22,8 +22,9 @@ from earmark_service.domain.plan import (
     Tally,
     Write,
 )
-from earmark_service.engine.reading import Reading, Wanted
+from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Depth, Unfinished
+from earmark_service.engine.rows import Wanted
 from earmark_service.store import claim_rows, work_rows
 from earmark_service.store.dynamo import Dynamo, RowId
 from earmark_service.store.key_rows import KeyRow

@@ -5,11 +5,13 @@ been so at any one instant. And a marked row may hold units that an unfinished c
 The proof is that the rows are still as they were read, and that the commands that marked them have ended.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from earmark_service.api import problems
-from earmark_service.api.problems import EarmarkError, Refusal
+from earmark_service.api.commands import Command, Reserve
+from earmark_service.api.problems import EarmarkError, InsufficientStock, Refusal
 from earmark_service.engine import marks
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Again, Depth, MergeFirst, reread
@@ -21,7 +23,7 @@ from earmark_service.store.updates import Update
 from earmark_service.store.wire import Action, Image, to_value
 from earmark_service.store.work_rows import work_id
 
-_ABOUT_STOCK = (problems.InsufficientStock, problems.UnknownItem, problems.CountMismatch)
+_ABOUT_STOCK = (InsufficientStock, problems.UnknownItem, problems.CountMismatch)
 _ABOUT_TERMS = (problems.CustomerRequired, problems.LimitExceeded, problems.NotEntitled, problems.NotForSale)
 
 
@@ -42,12 +44,36 @@ class Fact(NamedTuple):
         )
 
 
+def is_sold_out(command: Command, error: EarmarkError | None) -> bool:
+    """Whether a new basket finds too little on sale. That is the refusal which a crowd gets."""
+    return type(command) is Reserve and command.pool is None and isinstance(error, InsufficientStock)
+
+
+def keep_to_sealed_lines(refusal: Refusal, reading: Reading) -> None:
+    """One short line is reason enough. So if some have only sealed levels, the others need not be proved."""
+    sources = defaultdict(list)
+    for place in refusal.also_rests_on:
+        sources[place[0]].append(place)
+    lines, rests_on = [], []
+    for line in refusal.lines or ():
+        if line.location and sources:  # it may only be the source that came nearest
+            continue
+        places = [(line.item_id, line.location)] if line.location else sources.get(line.item_id, [])
+        levels = list(filter(None, map(reading.level_rows.get, places)))
+        is_short = (line.requested or 0) > (line.available or 0)  # or it only competes with another line
+        if is_short and levels and all(level.row.sealed for level in levels):
+            lines.append(line)
+            rests_on += places
+    if lines:
+        refusal.lines, refusal.also_rests_on = lines, rests_on
+
+
 class Proof:
     def __init__(
-        self, db: Dynamo, reading: Reading, error: EarmarkError | None, own: str, *, is_sale: bool = False
+        self, db: Dynamo, reading: Reading, command: Command, error: EarmarkError | None, own: str
     ) -> None:
-        """`own` is the command's transaction id. `is_sale` says that it is a new basket, off the shelf."""
-        self._is_sold_out = is_sale and isinstance(error, problems.InsufficientStock)
+        """`own` is the command's transaction id."""
+        self._is_sold_out = is_sold_out(command, error)
         self._levels: list[StoredLevel] = []
         self._db, self._own, self._reading = db, own, reading
         self._marks: list[str | None] = []
@@ -85,7 +111,7 @@ class Proof:
         rows = [fact.row for fact in self._facts]
         if not also and self._held_before():
             return []
-        images = self._reading.read_at_one_instant([*rows, *also])
+        images = self._read([*rows, *also])
         if failed := [fact for fact in self._facts if not fact.holds_in(self._reading.instant)]:
             self.check_marks()
             unsealed = {place_of(fact.row[1]) for fact in failed if fact.open_for}
@@ -102,6 +128,16 @@ class Proof:
             if [write for write in writes if write and self._db.try_write([write])]:
                 raise reread(self._levels)
 
+    def _read(self, rows: list[RowId]) -> list[Image | None]:
+        """A buyer does not insist, since by the next try the levels may be sealed."""
+        insists = not self._is_sold_out or len(rows) > MAX_ACTIONS
+        images = self._db.get_at_once(rows) if insists else self._db.try_get_at_once(rows)
+        if images is None:
+            unsealed = [level.place for level in self._levels if not level.row.sealed]
+            raise Again(Depth.ROWS, back_off=True, stale=unsealed)
+        self._reading.keep_instant(rows, images)
+        return images
+
     def _held_before(self) -> bool:
         """Whether the last attempt's read was at one instant, and shows the same unspread rows."""
         instant = self._reading.instant
@@ -110,7 +146,7 @@ class Proof:
 
     def _level_facts(self, reading: Reading, error: EarmarkError | None) -> list[Fact]:
         lines = (error and error.lines) or []
-        if not isinstance(error, problems.InsufficientStock | problems.LimitExceeded):
+        if not isinstance(error, InsufficientStock | problems.LimitExceeded):
             reading.require_fresh(filter(None, reading.level_rows.values()))
         if isinstance(error, _ABOUT_TERMS):  # these levels may well be selling, so only their rules must hold
             named = {line.item_id for line in lines}

@@ -1,7 +1,6 @@
-"""The state as one attempt reads it from the tables. It holds only what was read, and it never writes."""
+"""The state that a decision asks about, answered from the rows that one attempt reads."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,52 +12,32 @@ from earmark_service.domain.levels import DirectoryPage, Item, Level
 from earmark_service.domain.plan import DIRECTORY_IS_WHOLE, ClaimKey
 from earmark_service.domain.reservations import QueueEntry, Reservation, TallyId
 from earmark_service.domain.state import GroupTallies
-from earmark_service.engine.retries import Depth, LedgerBehind, Unfinished, reread
-from earmark_service.store import cart_rows, claim_rows, delivery_rows, ledger_rows, level_rows, queue_rows
+from earmark_service.engine.retries import Depth, LedgerBehind, Unfinished
+from earmark_service.engine.rows import Rows, Wanted
+from earmark_service.store import claim_rows, delivery_rows, ledger_rows, queue_rows
 from earmark_service.store.cart_rows import CartRow
 from earmark_service.store.claim_rows import ClaimRow
 from earmark_service.store.delivery_rows import DeliveryRow
-from earmark_service.store.dynamo import Dynamo, RowId
-from earmark_service.store.level_rows import LevelRow, StoredLevel, level_id
+from earmark_service.store.dynamo import Dynamo
+from earmark_service.store.level_rows import StoredLevel, level_id
 from earmark_service.store.reservation_rows import ReservationRow
-from earmark_service.store.schema import CART, CLAIMS, ITEMS
-from earmark_service.store.wire import Image, R, from_image, join_id
-
-K = TypeVar("K")
+from earmark_service.store.schema import CLAIMS, ITEMS
+from earmark_service.store.wire import join_id
 
 
-class Wanted(NamedTuple):
-    """Some rows to read."""
-
-    cart_ids: Collection[str] = ()
-    places: Collection[Place] = ()
-    claim_ids: Collection[str] = ()
-
-
-class Reading:
-    """Each row is read at most once. In the three mappings of rows, `None` is one that was not there."""
-
+class Reading(Rows):
     def __init__(
         self, db: Dynamo, depth: Depth, definitions: Mapping[str, ClaimRow] = {}, own_key: str | None = None
     ) -> None:
         """`definitions` are those last seen. The lock of the command under `own_key` is no obstacle."""
-        self.depth = depth
+        super().__init__(db, depth)
         self.now = db.invocation.now()
         self.default_hold_seconds = db.invocation.runtime.default_hold_seconds
         self.first_in_queue: QueueEntry | None = None
-        self.recent: dict[Place, StoredLevel] = {}
-        """Levels that were read a moment ago, in a rush. They stand in for a read."""
-        self.instant: dict[RowId, Image | None] = {}
-        """The rows that this request last read at one instant."""
         self.most_of: Callable[[StoredLevel], Number | None] | None = None
         """While this is set, `likely_levels` shows no more available at a level than it allows."""
         self.has_understated = False
-        self.cart_rows: dict[str, CartRow | None] = {}
-        self.level_rows: dict[Place, StoredLevel | None] = {}
-        self.claim_rows: dict[str, ClaimRow | None] = {}
-        self._db, self._definitions, self._own_key = db, definitions, own_key
-        self._lacking_shares: set[Place] = set()
-        self._must_read: set[Place] = set()
+        self._definitions, self._own_key = definitions, own_key
         self._listed: set[Place] = set()
         self._ahead: dict[QueueEntry, Number] = {}
 
@@ -68,69 +47,6 @@ class Reading:
 
     def check_guessed_ids(self) -> None:
         """Become exact, if all that is wanting is to see that a new reservation's id is free."""
-
-    def lacks_shares(self, places: Collection[object]) -> bool:
-        """Whether any of these levels was given out with only the figures of its own row."""
-        # At the greatest depth, a level lacks its shares only if it was read ahead and never asked for.
-        return self.depth is not Depth.SHARES and not self._lacking_shares.isdisjoint(places)
-
-    def require_fresh(self, levels: Iterable[StoredLevel]) -> None:
-        """Decide again if any of these was only remembered. Every later attempt reads them too."""
-        levels = list(levels)
-        if any(each.place in self.recent or each.place not in self.level_rows for each in levels):
-            self._must_read.update(each.place for each in levels)
-            raise reread(levels)
-
-    def check_recent(self, to_write: Iterable[StoredLevel]) -> None:
-        """Only an open share vouches for all of a level's rules, and then only for that level's copy."""
-        if not self.recent.keys().isdisjoint(self.level_rows):
-            self.require_fresh(each for each in to_write if not each.is_spread and each.place in self.recent)
-            levels = self._existing(self.level_rows)
-            copies = {(place[0], each.rules.terms, each.rules.decimals) for place, each in levels.items()}
-            if len(copies) > len({item_id for item_id, _ in levels}):
-                self.require_fresh(levels.values())
-
-    def used(self) -> Wanted:
-        """The rows that another attempt will want too."""
-        return Wanted(self.cart_rows, self.level_rows, self.claim_rows)
-
-    def follow(self, last: "Reading", *, is_sale: bool) -> None:
-        """Read what the last attempt used. For a sale, a group holds to the end, and is not read again."""
-        self.instant, self._must_read = last.instant, last._must_read
-        self.recent = {place: each for place, each in self.recent.items() if place not in self._must_read}
-        if is_sale:
-            self.claim_rows = {
-                i: row for i, row in last.claim_rows.items() if row and claim_rows.is_sources(i)
-            }
-        wanted = last.used()
-        places = [each for each in wanted.places if claim_rows.sources_id(each[1]) not in self.claim_rows]
-        self.fetch(wanted._replace(places=places))
-
-    def fetch(self, wanted: Wanted) -> None:
-        """Read, in one call, those of the rows that have not been read."""
-        for place in wanted.places if self.recent else ():
-            if place in self.recent and place not in self.level_rows:
-                self._keep(place, self.recent[place])
-        subjects = [each for each in dict.fromkeys(wanted.cart_ids) if each not in self.cart_rows]
-        levels = {level_id(place): place for place in wanted.places if place not in self.level_rows}
-        claims = [each for each in wanted.claim_ids if each not in self.claim_rows]
-        tables = (CART, subjects), (ITEMS, levels), (CLAIMS, claims)
-        found = self._db.get_many([(table, row_id) for table, ids in tables for row_id in ids])
-        for row_id in subjects:
-            image = found.get((CART, row_id))
-            self.cart_rows[row_id] = cart_rows.from_cart(image) if image else None
-        self.claim_rows |= {i: _row(found.get((CLAIMS, i)), ClaimRow) for i in claims}
-        for row_id, place in levels.items():
-            self._keep_level(place, found.get((ITEMS, row_id)))
-
-    def read_at_one_instant(self, rows: list[RowId]) -> list[Image | None]:
-        """The levels among them replace those that were read before."""
-        images = self._db.get_at_once(rows)
-        self.instant = dict(zip(rows, images, strict=True))
-        for (table, row_id), image in self.instant.items():
-            if table is ITEMS and level_rows.is_level(row_id):
-                self._keep_level(level_rows.place_of(row_id), image)
-        return images
 
     def reservation(self, reservation_id: str) -> Reservation | None:
         row = self._unlocked(reservation_id)
@@ -144,15 +60,9 @@ class Reading:
         self.fetch(Wanted(places=places))
         # A new level may have reached its item's row first. A read at one instant waits that out.
         late = [place for place in places if place in self._listed and place not in self._existing([place])]
-        for place, image in zip(
-            late, self._db.get_at_once([(ITEMS, level_id(p)) for p in late]), strict=True
-        ):
-            self._keep_level(place, image)
+        self.read_at_one_instant([(ITEMS, level_id(place)) for place in late])
         self._listed -= set(late)
-        if spread := self._existing(self._lacking_shares.intersection(places)):
-            spread = dict(sorted(spread.items()))
-            self.level_rows |= dict.fromkeys(spread) | level_rows.with_shares(self._db, spread)
-            self._lacking_shares -= spread.keys()
+        self.fetch_shares(places)
         return {place: stored.level for place, stored in self._existing(places).items()}
 
     def items(self, item_ids: Collection[str]) -> Mapping[str, Item]:
@@ -196,11 +106,11 @@ class Reading:
         whole_group = TallyId(group=group)
         own_id, group_id = claim_rows.tally_id(customer_id, whole_group), claim_rows.group_id(group)
         ids = {claim_rows.tally_id(customer_id, tally): tally for tally in (whole_group, *also)}
-        self.read_claims_at_once([group_id, *ids])
+        self.read_at_one_instant([(CLAIMS, row_id) for row_id in (group_id, *ids)])
         own, joined = self.claim_rows[own_id], self.claim_rows[group_id]
         others = [tally for row in (own, joined) if row for tally in row.tallies if tally not in also]
         more = {claim_rows.tally_id(customer_id, tally): tally for tally in others}
-        self.read_claims_at_once(list(more))
+        self.read_at_one_instant([(CLAIMS, row_id) for row_id in more])
         units = {tally: row.units or 0 for tally, row in self._claims(ids | more).items()}
         return GroupTallies((own and own.revision) or 0, units)
 
@@ -270,30 +180,3 @@ class Reading:
         if row and row.pending and row.pending != self._own_key:
             raise Unfinished(row.pending)
         return row
-
-    def _keep_level(self, place: Place, image: Image | None) -> None:
-        row = _row(image, LevelRow)
-        self.recent.pop(place, None)
-        self._keep(place, StoredLevel(place, row) if row else None)
-
-    def _keep(self, place: Place, level: StoredLevel | None) -> None:
-        self.level_rows[place] = level
-        if level and level.is_spread:
-            self._lacking_shares.add(place)
-
-    def _existing(self, places: Collection[Place]) -> dict[Place, StoredLevel]:
-        return {place: each for place in places if (each := self.level_rows[place]) and not each.row.absent}
-
-    def _claims(self, names: Mapping[str, K]) -> dict[K, ClaimRow]:
-        self.fetch(Wanted(claim_ids=names))
-        return {name: row for row_id, name in names.items() if (row := self.claim_rows[row_id])}
-
-    def read_claims_at_once(self, row_ids: list[str]) -> None:
-        images = self._db.get_at_once([(CLAIMS, row_id) for row_id in row_ids])
-        self.claim_rows |= {
-            row_id: _row(image, ClaimRow) for row_id, image in zip(row_ids, images, strict=True)
-        }
-
-
-def _row(image: Image | None, kind: type[R]) -> R | None:
-    return from_image(image, kind) if image else None

@@ -33,6 +33,14 @@ def reread(levels: Iterable[StoredLevel]) -> Again:
     return Again(Depth.ROWS, stale=[level.place for level in levels])
 
 
+class Waited(Again):
+    """Decide again, now that this level is free. A crowd would only swamp its row by reading it once more."""
+
+    def __init__(self, level: StoredLevel, stale: Iterable[StoredLevel]) -> None:
+        super().__init__(Depth.ROWS, stale=[each.place for each in stale])
+        self.level = level
+
+
 class Unfinished(Exception):
     """A command in steps has locked the reservation or marked a row, and must be finished first."""
 

@@ -17,7 +17,8 @@ from earmark_service.domain.plan import BasketWrite, Entitled, Move, Queued, Wri
 from earmark_service.domain.reservations import Reservation
 from earmark_service.engine import marks, passes, sizes
 from earmark_service.engine.commit import Transaction
-from earmark_service.engine.reading import Reading, Wanted
+from earmark_service.engine.reading import Reading
+from earmark_service.engine.rows import Wanted
 from earmark_service.store import cart_rows, locks, work_rows
 from earmark_service.store.cart_rows import CartRow
 from earmark_service.store.dynamo import Dynamo
@@ -112,8 +113,7 @@ def _undo(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
     # The step that marked a row may not have reached it yet. A mark left behind would hold up a command
     # that this one, when it is decided again, could wait for in turn.
     unmarked = [marks.row_of(write) for write in chunk if marks.mark_on(write, reading) != key.transaction_id]
-    reading.read_at_one_instant([row for row in unmarked if row[0] is ITEMS])
-    reading.read_claims_at_once([row_id for table, row_id in unmarked if table is CLAIMS])
+    reading.read_at_one_instant([row for row in unmarked if row[0] in (ITEMS, CLAIMS)])
     if work.command is None:
         chunk = [_beside_a_count(write, reading) for write in chunk]
     marked = [write for write in chunk if marks.mark_on(write, reading) == key.transaction_id]

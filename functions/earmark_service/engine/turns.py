@@ -9,14 +9,14 @@ from typing import NoReturn
 
 from earmark_service.api.fields import SECOND, Place
 from earmark_service.engine import merging, restocking
-from earmark_service.engine.retries import reread
+from earmark_service.engine.retries import Waited, reread
 from earmark_service.store import share_writes
 from earmark_service.store.dynamo import Dynamo
-from earmark_service.store.level_rows import StoredLevel, level_id, read_rows
+from earmark_service.store.level_rows import TURN_LASTS, StoredLevel, level_id, read_rows
 from earmark_service.store.schema import ITEMS
 from earmark_service.store.share_writes import Merge
 
-_TO_USE_A_TICKET = SECOND // 20
+_TO_USE_A_TICKET = SECOND // 10
 # A whole crowd polls one row, which serves 3,000 reads a second. The longer it waits, the larger it grows.
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.15, 0.7
 _POLL_WHILE_RESTOCKING_SECONDS = 0.05  # or it would be over
@@ -43,7 +43,7 @@ class Turns:
         """It returns only if they are all ours, and as they were read. Those that are spread are merged."""
         now = self._invocation.now()
         if for_buyer and any(restocking.is_on(level, now) for level in levels):
-            self._sleep(levels, restocking.seconds_to_end(now))
+            self._sleep(levels, restocking.seconds_to_end(levels, now))
         if taken := [level for level in levels if self.is_anothers(level)]:
             self.wait(taken, for_buyer=for_buyer)
         spread = [level for level in levels if level.is_spread]
@@ -55,7 +55,7 @@ class Turns:
                 self.end_all()
                 raise reread(levels)
             self._own[level.place] = level.row.turn = turn
-        self._invocation.hurry()  # a crowd is waiting
+            self._invocation.hurry(until=turn + TURN_LASTS)  # a crowd is waiting
         if spread:
             # A buyer lets the crowd straight back in, unless that has cost it the units once already.
             ends_turn, self._has_merged = for_buyer and not self._has_merged, True
@@ -72,7 +72,7 @@ class Turns:
             self._invocation.wait(seconds / 2, 3 * seconds / 2)
             self._poll_seconds = min(1.3 * self._poll_seconds, _LONGEST_POLL_SECONDS)
             level = read_rows(self._db, [level.place]).get(level.place)
-        raise reread(levels)
+        raise Waited(level, levels) if level else reread(levels)
 
     def await_restocking(self, levels: Sequence[StoredLevel]) -> None:
         now = self._invocation.now()

@@ -44,17 +44,18 @@ class Invocation:
 
     def made_progress(self) -> None:
         """Start afresh on backoff and patience, for the next step, job or page."""
-        self.hurry()
+        self.hurry(until=0)
         self._patient_until = min(self.now() + PATIENCE_SECONDS * SECOND, self._deadline)
 
-    def hurry(self) -> None:
-        """Start afresh on backoff alone."""
-        self._backoff_seconds = _FIRST_BACKOFF_SECONDS
+    def hurry(self, until: int) -> None:
+        """Start afresh on backoff alone, and keep it at its shortest until then."""
+        self._backoff_seconds, self._hurried_until = _FIRST_BACKOFF_SECONDS, until
 
     def back_off(self) -> None:
         self.counts["Retries"] += 1
         self.wait(0, self._backoff_seconds)
-        self._backoff_seconds = min(2 * self._backoff_seconds, _LONGEST_BACKOFF_SECONDS)
+        if self.now() >= self._hurried_until:
+            self._backoff_seconds = min(2 * self._backoff_seconds, _LONGEST_BACKOFF_SECONDS)
 
     def wait(self, least_seconds: float, most_seconds: float) -> None:
         """Every retry loop passes through here, so every one ends in `Busy` at the latest."""

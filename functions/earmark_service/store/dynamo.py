@@ -156,17 +156,24 @@ class Dynamo:
         return self.get_keys_at_once([(table, key(row_id)) for table, row_id in wanted])
 
     def get_keys_at_once(self, wanted: Sequence[tuple[Table, Image]]) -> list[Image | None]:
-        return [row for batch in batches(wanted, MAX_ACTIONS) for row in self._transact_get(batch)]
-
-    def _transact_get(self, wanted: Sequence[tuple[Table, Image]]) -> list[Image | None]:
-        gets = [{"Get": {"TableName": self.name(table), "Key": row_key}} for table, row_key in wanted]
-        while True:
-            try:
-                reply = self._cancellable("transact_get_items", {"TransactItems": gets}, "ReadUnits")
-            except Cancelled:
+        rows = []
+        for batch in batches(wanted, MAX_ACTIONS):
+            while (found := self._transact_get(batch)) is None:
                 self.invocation.back_off()
-            else:
-                return [each.get("Item") for each in reply["Responses"]]
+            rows += found
+        return rows
+
+    def try_get_at_once(self, wanted: Sequence[RowId]) -> list[Image | None] | None:
+        """At most a hundred rows. `None` if a write cancels the read."""
+        return self._transact_get([(table, key(row_id)) for table, row_id in wanted])
+
+    def _transact_get(self, wanted: Sequence[tuple[Table, Image]]) -> list[Image | None] | None:
+        gets = [{"Get": {"TableName": self.name(table), "Key": row_key}} for table, row_key in wanted]
+        try:
+            reply = self._cancellable("transact_get_items", {"TransactItems": gets}, "ReadUnits")
+        except Cancelled:
+            return None
+        return [each.get("Item") for each in reply["Responses"]]
 
     def page(self, table: Table, request: dict[str, Any], start: Image | None = None) -> Page:
         """One page of a query, or of a scan if there is no key condition. Consistent unless on an index."""

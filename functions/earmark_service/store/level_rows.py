@@ -26,7 +26,7 @@ RETURN_SHARES = range(256, 288)
 Spread = tuple[Place, int | None]
 """A level, and the spread that is in force on it."""
 
-_TURN_LASTS = 1 * SECOND  # a merge takes about a fifth of this, so a turn that takes longer has died
+TURN_LASTS = 1 * SECOND  # a merge takes about a fifth of this, so a turn that takes longer has died
 CROWD_STAYS = 5 * SECOND
 
 
@@ -78,6 +78,8 @@ class LevelRow(Row):
     """When buyers last needed it merged."""
     dry_at: int = 0
     """When a crowd last found too little here, with no other source to turn to."""
+    dry_since: int = 0
+    """When that crowd first did."""
     merged: Any = msgspec.field(default=0, name="folded")
     """What the shares had taken at the last merge. During a spread it is text, which the first release cannot
     read: one of its containers that outlives a deploy would sell the units again, without tickets."""
@@ -120,7 +122,7 @@ class StoredLevel(msgspec.Struct):
         units = int(self.row.in_shares)
         if not self.row.in_time_order:
             return range(min(64, units // 8))
-        return range(256 if units >= 4096 else 64 if units >= 128 else 16)
+        return range(256 if units >= 4096 else 64 if units >= 24 else 16)
 
     @property
     def share_numbers(self) -> list[int]:
@@ -156,7 +158,7 @@ class StoredLevel(msgspec.Struct):
 
     def is_taken(self, now: int) -> bool:
         """Whether some caller has its turn."""
-        return self.row.turn is not None and abs(now - self.row.turn) < _TURN_LASTS
+        return self.row.turn is not None and abs(now - self.row.turn) < TURN_LASTS
 
     def is_crowded(self, now: int) -> bool:
         return abs(now - self.row.crowded_at) < CROWD_STAYS

@@ -51,10 +51,13 @@ def seal(table: str, level: StoredLevel, now: int) -> Action | None:
     row = level.row
     if level.is_spread or level.is_taken(now) or row.absent or row.count > 0 or row.expected:
         return None
-    update = "dealt = :zero, ceiling = #count, sealed = :yes, dryAt = :at"
-    return _begin(
-        table, level, now, update, "#count <= :zero AND attribute_not_exists(expected)", {":zero": 0}
-    )
+    update = "dealt = :zero, ceiling = #count, sealed = :yes, dryAt = :at, drySince = :since"
+    values = {":zero": 0, ":since": _dry_since(level, now)}
+    return _begin(table, level, now, update, "#count <= :zero AND attribute_not_exists(expected)", values)
+
+
+def _dry_since(level: StoredLevel, now: int) -> int:
+    return level.row.dry_since if level.is_dry(now) else now
 
 
 def _begin(
@@ -149,6 +152,7 @@ def merge(table: str, closed: StoredLevel, how: Merge, now: int) -> Action:
         update.set("crowdedAt", now)
     if how.is_dry:
         update.set("dryAt", now)
+        update.set("drySince", _dry_since(closed, now))
     if how.ends_turn:
         update.remove("turn")
     update.set("folded", closed.taken)
