@@ -28,6 +28,15 @@ def check_order(checker):
     return _Search(checker).run()
 
 
+def _each_once(things):
+    """Lazily, since a flash sale's misfit has thousands of rivals, and millions of moves."""
+    seen = set()
+    for thing in things:
+        if thing not in seen:
+            seen.add(thing)
+            yield thing
+
+
 class _Misfit(NamedTuple):
     command: object
     outcome: model.Outcome
@@ -59,7 +68,7 @@ class _Search:
             tries, progress = tries + 1, min(self._first_guess[found.command], moments[found.command])
             if progress > reached:
                 tries, furthest, reached = 0, (found, moments), progress
-            for command, moment in islice(dict.fromkeys(self._moves(found, moments)), _MOST_TRIES):
+            for command, moment in islice(_each_once(self._moves(found, moments)), _MOST_TRIES):
                 heappush(waiting, (-progress, len(moved), next(numbers), moved | {command: moment}))
         return self._report(*furthest)
 
@@ -148,7 +157,7 @@ class _Search:
             ]
         else:
             ends = command.sent_at, command.ended_at
-            pairs = [(rival, moment) for moment in (*ends, *map(moments.get, rivals)) for rival in rivals]
+            pairs = ((rival, moment) for moment in (*ends, *map(moments.get, rivals)) for rival in rivals)
         for mover, landmark in pairs:
             if landmark > moments[mover]:
                 yield mover, min(landmark + _JUST, mover.ended_at - _JUST)
