@@ -20,7 +20,7 @@ from tests.simulation.sales.holding import SALES, Result, Sale, hold
 from tests.simulation.sales.shop import SETTLING_SECONDS
 
 CHART = Path(__file__).parents[1] / "docs" / "flash-sale.svg"
-SEEDS = range(101, 106)
+SEEDS = range(201, 206)
 """Nothing is tuned on these. Use seeds under 100 for that."""
 
 _LOCKS = (0.008, 0.02)
@@ -28,7 +28,6 @@ _TARGET_SECONDS, _TARGET_BUSY = 0.25, 0.001
 _PLAIN_RATES, _PLAIN_REQUESTS = range(10, 200, 10), 1000
 _BACKOFFS = (Backoff(0.002, 0.02), Backoff(0.005, 0.02), Backoff(0.01, 0.05))
 _SWAMPED_BACKOFFS = (Backoff(0.02, 1), Backoff(0.2, 4), Backoff(0.02, 0.2))
-_OTHER_COMMANDS = ("confirm", "release", "fulfill", "count")
 
 Runs = Sequence[Result]
 
@@ -43,10 +42,10 @@ def tables(seeds: range = SEEDS, scale: float = 1, chart_path: Path | None = CHA
         def start(sale: Sale) -> list[Future[Result]]:
             return [pool.submit(_hold, sale._replace(seed=seed), sale.limits()) for seed in seeds]
 
-        drops = {lock: start(drop._replace(lock_seconds=lock)) for lock in _LOCKS}
-        steady = {name: start(sales[name]) for name in ("hot", "pre-orders", "releases", "expiries")}
         plain_drop = pool.submit(_best_plain_drop, drop._replace(seed=seeds[0]), drop.limits())
+        drops = {lock: start(drop._replace(lock_seconds=lock)) for lock in _LOCKS}
         plain_rate = pool.submit(_best_plain_rate, hot._replace(seed=seeds[0]), hot.limits())
+        steady = {name: start(sales[name]) for name in ("hot", "pre-orders", "releases", "expiries")}
         dropped = {lock: [each.result() for each in runs] for lock, runs in drops.items()}
         yield _drop(drop, dropped, plain_drop.result())
         done = {name: [each.result() for each in runs] for name, runs in steady.items()}
@@ -93,7 +92,10 @@ def _drop(sale: Sale, by_lock: dict[float, list[Result]], plain: Answers) -> Tab
 
     service("reserves in the rush", ["reserve"], (_ms(plain.seconds()), _share(plain.busy_share())))
     service("reserves of units that came back", ["late reserve"])
-    service("other commands", _OTHER_COMMANDS)
+    service("confirms", ["confirm"])
+    service("releases", ["release"])
+    service("shipments", ["fulfill"])
+    row("expiries late, at most", lambda run: run.answers.of("expire").seconds(1), _ms, "")
     row("the recount", lambda run: _span(run.answers.of("count")), _ms, "")
     row("units left unsold", lambda run: run.unsold or 0, _whole, "")
     row("events behind, at most", _events_behind, _ms, "")

@@ -6,7 +6,7 @@ import pytest
 
 from earmark.audit import audit
 from earmark_service.doors.http import HttpDoor
-from tests.support.faults import aws_error, dies_at, heat, inject, is_spread, raising
+from tests.support.faults import aws_error, conflict, dies_at, heat, inject, is_spread, raising
 from tests.support.shop import lines
 
 SOURCES = ["default", "leeds"]
@@ -112,3 +112,22 @@ def test_a_level_that_a_crowd_has_emptied_is_passed_by_while_another_source_has_
     assert shop.reserve("r", {"MUG": 1}, sources=SOURCES).body["lines"][0]["location"] == "leeds"
     shop.clock.sleep(5)
     assert shop.reserve("s", {"MUG": 1}, sources=SOURCES).body["lines"][0]["location"] == "default"
+
+
+def test_a_level_with_hundreds_left_keeps_a_basket_in_one_parcel(shop):
+    shop.count({"JUG": 460, ("JUG", "leeds"): 1000})
+    shop.post("/stock/rules", {"itemId": "JUG", "lowStockAt": 399})
+    heat(shop, "JUG", "hot", 2)
+    shop.reserve("over-the-line", {"JUG": 60})
+    shop.restart()
+    reply = shop.reserve("r", {"MUG": 1, "JUG": 1}, sources=SOURCES)
+    assert [line["location"] for line in reply.body["lines"]] == ["default", "default"]
+
+
+def test_the_conflicts_of_earlier_jobs_do_not_make_a_lone_refusal_seal_its_level(shop):
+    shop.count({"JUG": 5, "CUP": 5, "PEG": 0})
+    inject(shop, [conflict, None, conflict])
+    baskets = {"a": {"JUG": 1}, "b": {"CUP": 1}, "c": {"PEG": 1}}
+    job = {"type": "reserve"}
+    shop.jobs(*(job | {"id": id, "idempotencyKey": id, "lines": lines(n)} for id, n in baskets.items()))
+    assert (shop.figures("CUP"), is_spread(shop, "PEG")) == ((5, 1, 4), False)

@@ -8,7 +8,7 @@ from earmark.audit import audit
 from tests.service.pinned import PinnedShop, load
 from tests.service.scenes import held, level, named, offered, receive, rfc3339, settle, units, waiting
 from tests.support.by_hand import history
-from tests.support.faults import is_spread
+from tests.support.faults import heat, is_spread
 
 
 @pytest.fixture
@@ -151,3 +151,16 @@ def test_a_stored_cursor_goes_on_with_the_feed(shop, outside):
     assert {each["itemId"] for each in page["levels"]} == set("ABCDEFGH")
     shop.consume(outside["records"])
     assert ids(shop, "/stock/changes", "itemId", cursor=page["cursor"]) == ["MUG"]
+
+
+@pytest.mark.parametrize(
+    ("units", "shares", "counters"),
+    [(127, 16, 1), (128, 64, 1), (511, 64, 1), (512, 64, 2), (4095, 64, 8), (4096, 256, 9), (10**6, 256, 16)],
+)
+def test_a_spread_has_the_shares_and_counters_that_its_size_has_always_meant(shop, units, shares, counters):
+    shop.count({"BIG": units + 1})  # its row keeps one
+    heat(shop, "BIG", "big")
+    shop.count({"BIG": 1})  # the merge closes each of them
+    ids = [row["id"]["S"] for table in ("Items", "Claims") for row in shop.rows(table)]
+    assert sum(each.startswith("BIG#default#") for each in ids) == shares
+    assert sum(each.startswith("tickets#BIG#") for each in ids) == counters

@@ -23,6 +23,7 @@ from earmark_service.store.wire import Action
 
 _CONFLICTS_TO_SPREAD = 2
 _PLENTY = 500  # enough for a crowd to go on with while another level is merged
+_FAR_MORE = 8  # times
 
 _Known = list[tuple[Move, StoredLevel]]
 
@@ -41,7 +42,8 @@ class HotLevels:
     def most_at_once(self, reading: Reading, level: StoredLevel) -> Number | None:
         """What a sale can have from a level that it had better pass by. `None` for any other."""
         now = self._db.invocation.now()
-        if self._can_rest(level, reading) or self.turns.is_anothers(level) or restocking.is_on(level, now):
+        is_busy = self.turns.is_anothers(level) or restocking.is_on(level, now)
+        if is_busy or self._is_passed_by(level, reading):
             return 0 if level.spread in self.ended else self._tickets.get(level.spread, 0)
         return None
 
@@ -123,22 +125,22 @@ class HotLevels:
     def _take_turns(self, known: _Known, reading: Reading, *, for_buyer: bool) -> None:
         if levels := [level for move, level in known if self._needs_turn(move, level)]:
             reading.require_fresh(levels)
-            is_last_source = not all(self._has_stand_in(level, reading) for level in levels)
+            is_last_source = any(self._most_elsewhere(level, reading) < _PLENTY for level in levels)
             self.turns.take(levels, for_buyer=for_buyer, is_last_source=is_last_source)
 
-    def _can_rest(self, level: StoredLevel, reading: Reading) -> bool:
-        """A crowd that has emptied a level would keep merging it, for the few units that come back."""
-        is_emptied = level.is_crowded(self._db.invocation.now()) and not self._has_plenty(level)
-        return is_emptied and self._has_stand_in(level, reading)
+    def _is_passed_by(self, level: StoredLevel, reading: Reading) -> bool:
+        """A crowd that has all but emptied a level would keep merging it, for the units that come back."""
+        units = level.row.count + level.row.in_shares
+        is_emptied = level.is_crowded(self._db.invocation.now()) and units < _PLENTY
+        return is_emptied and self._most_elsewhere(level, reading) >= max(_PLENTY, _FAR_MORE * units)
 
-    def _has_stand_in(self, level: StoredLevel, reading: Reading) -> bool:
-        """Whether another of the sources has plenty of the item."""
-        others = (each for each in reading.level_rows.values() if each and each.place != level.place)
-        return any(each.place[0] == level.place[0] and self._has_plenty(each) for each in others)
-
-    def _has_plenty(self, level: StoredLevel) -> bool:
-        is_running_out = level.spread in self.ended or level.is_taken(self._db.invocation.now())
-        return level.row.count + level.row.in_shares >= _PLENTY and not is_running_out
+    def _most_elsewhere(self, level: StoredLevel, reading: Reading) -> Number:
+        """The most of its item that another source seems to have, of those that are not running out."""
+        now, (item_id, _) = self._db.invocation.now(), level.place
+        others = [each for each in reading.level_rows.values() if each and each.place != level.place]
+        sources = [each for each in others if each.place[0] == item_id]
+        selling = [each for each in sources if each.spread not in self.ended and not each.is_taken(now)]
+        return max((each.row.count + each.row.in_shares for each in selling), default=0)
 
     def _needs_turn(self, move: Move, level: StoredLevel) -> bool:
         if level.spread in self.ended:

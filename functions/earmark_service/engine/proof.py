@@ -56,7 +56,7 @@ def keep_to_sealed_lines(refusal: Refusal, reading: Reading) -> None:
         sources[place[0]].append(place)
     lines, rests_on = [], []
     for line in refusal.lines or ():
-        if line.location and sources:  # it may only be the source that came nearest
+        if line.location and sources:  # with `single` routing, another source might have served instead
             continue
         places = [(line.item_id, line.location)] if line.location else sources.get(line.item_id, [])
         levels = list(filter(None, map(reading.level_rows.get, places)))
@@ -109,7 +109,7 @@ class Proof:
     def check_now(self, *also: RowId) -> Sequence[Image | None]:
         """Raises unless the facts hold. It reads the rows in `also` at the same instant, and gives them."""
         rows = [fact.row for fact in self._facts]
-        if not also and self._held_before():
+        if self._is_sold_out and self._held_before():
             return []
         images = self._read([*rows, *also])
         if failed := [fact for fact in self._facts if not fact.holds_in(self._reading.instant)]:
@@ -122,7 +122,7 @@ class Proof:
 
     def seal_if_crowded(self) -> None:
         """A level's row serves about 1,000 proofs a second, and its shares far more."""
-        now, has_retried = self._db.invocation.now(), self._db.invocation.counts["Retries"] > 1
+        now, has_retried = self._db.invocation.now(), self._db.invocation.retries > 1
         if self._is_sold_out and (has_retried or any(level.is_crowded(now) for level in self._levels)):
             writes = [share_writes.seal(self._db.name(ITEMS), level, now) for level in self._levels]
             if [write for write in writes if write and self._db.try_write([write])]:
@@ -135,7 +135,7 @@ class Proof:
         if images is None:
             unsealed = [level.place for level in self._levels if not level.row.sealed]
             raise Again(Depth.ROWS, back_off=True, stale=unsealed)
-        self._reading.keep_instant(rows, images)
+        self._reading.note_proof(rows, images)
         return images
 
     def _held_before(self) -> bool:

@@ -23,7 +23,7 @@ class Again(Exception):
     def __init__(
         self, depth: Depth, *, back_off: bool = False, stale: Collection[Place] | None = None
     ) -> None:
-        """`stale` are the only levels that must be read again. By default, any that stood in the way."""
+        """`stale` are the only levels that must be read again. By default, all that were read."""
         self.stale = stale
         self.depth = depth
         self.back_off = back_off

@@ -25,7 +25,7 @@ class Wanted(NamedTuple):
 
 
 class Rows:
-    """Each row is read at most once. In the three mappings of rows, `None` is one that was not there."""
+    """`fetch` reads each row at most once. In the three mappings, `None` is one that was not there."""
 
     def __init__(self, db: Dynamo, depth: Depth) -> None:
         self.depth = depth
@@ -92,10 +92,10 @@ class Rows:
             self.cart_rows[row_id] = cart_rows.from_cart(image) if image else None
         self.claim_rows |= {i: _row(found.get((CLAIMS, i)), ClaimRow) for i in claims}
         for row_id, place in levels.items():
-            self._keep_level(place, found.get((ITEMS, row_id)))
+            self._keep_image(place, found.get((ITEMS, row_id)))
 
-    def keep(self, level: StoredLevel) -> None:
-        """This request has just read it."""
+    def take_as_read(self, level: StoredLevel) -> None:
+        """For a level that this request read a moment before the attempt began."""
         self.recent.pop(level.place, None)
         self._keep(level.place, level)
 
@@ -109,17 +109,18 @@ class Rows:
         """Levels and claims, which replace those that were read before."""
         for (table, row_id), image in zip(rows, self._db.get_at_once(rows), strict=True):
             if table is ITEMS:
-                self._keep_level(level_rows.place_of(row_id), image)
+                self._keep_image(level_rows.place_of(row_id), image)
             else:
                 self.claim_rows[row_id] = _row(image, ClaimRow)
 
-    def keep_instant(self, rows: list[RowId], images: list[Image | None]) -> None:
+    def note_proof(self, rows: list[RowId], images: list[Image | None]) -> None:
+        """What a proof read at one instant. The levels among it replace those that were read before."""
         self.instant = dict(zip(rows, images, strict=True))
         for (table, row_id), image in self.instant.items():
             if table is ITEMS and level_rows.is_level(row_id):
-                self._keep_level(level_rows.place_of(row_id), image)
+                self._keep_image(level_rows.place_of(row_id), image)
 
-    def _keep_level(self, place: Place, image: Image | None) -> None:
+    def _keep_image(self, place: Place, image: Image | None) -> None:
         row = _row(image, LevelRow)
         self.recent.pop(place, None)
         self._keep(place, StoredLevel(place, row) if row else None)

@@ -40,7 +40,7 @@ class Turns:
         return level.is_taken(self._invocation.now()) and not self.is_ours(level)
 
     def take(self, levels: Sequence[StoredLevel], *, for_buyer: bool, is_last_source: bool = True) -> None:
-        """It returns only if they are all ours, and as they were read. Those that are spread are merged."""
+        """Returns if they are all ours, as they were read. After a wait or a merge it raises `Again`."""
         now = self._invocation.now()
         if for_buyer and any(restocking.is_on(level, now) for level in levels):
             self._sleep(levels, restocking.seconds_to_end(levels, now))

@@ -44,6 +44,7 @@ class Invocation:
 
     def made_progress(self) -> None:
         """Start afresh on backoff and patience, for the next step, job or page."""
+        self.retries = 0
         self.hurry(until=0)
         self._patient_until = min(self.now() + PATIENCE_SECONDS * SECOND, self._deadline)
 
@@ -53,6 +54,7 @@ class Invocation:
 
     def back_off(self) -> None:
         self.counts["Retries"] += 1
+        self.retries += 1
         self.wait(0, self._backoff_seconds)
         if self.now() >= self._hurried_until:
             self._backoff_seconds = min(2 * self._backoff_seconds, _LONGEST_BACKOFF_SECONDS)

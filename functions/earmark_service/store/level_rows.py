@@ -118,11 +118,14 @@ class StoredLevel(msgspec.Struct):
 
     @property
     def selling_shares(self) -> range:
-        """Each count divides the next, so a basket can use the same one on all of its levels."""
+        """These counts are part of the stored format: a merge that found fewer shares would lose sales.
+
+        Each divides the next, so a basket can use the same share on all of its levels.
+        """
         units = int(self.row.in_shares)
         if not self.row.in_time_order:
             return range(min(64, units // 8))
-        return range(256 if units >= 4096 else 64 if units >= 24 else 16)
+        return range(256 if units >= 4096 else 64 if units >= 128 else 16)
 
     @property
     def share_numbers(self) -> list[int]:

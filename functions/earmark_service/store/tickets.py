@@ -12,6 +12,7 @@ from earmark_service.store.level_rows import ShareRow, StoredLevel
 from earmark_service.store.schema import CLAIMS
 from earmark_service.store.wire import action, from_image, join_id, key
 
+# Both are part of the stored format, since every container must find the same counters.
 _MOST_COUNTERS = 16
 _UNITS_FOR_ANOTHER = 512
 

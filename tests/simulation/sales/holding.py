@@ -37,9 +37,9 @@ SALES = {
     for sale in (
         Sale("drop", 1000, 8),
         Sale("releases", 500, 4),
-        Sale("expiries", 500, 4),
+        Sale("expiries", 500, 10),
         Sale("hot", 5000, 3),
-        Sale("pre-orders", 2000, 2),
+        Sale("pre-orders", 1000, 3),
     )
 }
 _PLAYS = {
