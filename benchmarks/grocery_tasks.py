@@ -1,6 +1,7 @@
 """What a grocer asks of Earmark. Each scene sets its stage for a basket, and says how each interface asks."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from benchmarks.groceries import Basket, Grocer
@@ -129,8 +130,8 @@ def _revise(shop: Grocer, basket: Basket) -> Task:
     return Task(request, f"delivery revise {id} {_words(units)}", f"delivery/edit?id={id}", typed)
 
 
-def _receive(shop: Grocer, basket: Basket) -> Task:
-    id = shop.delivery(basket)
+def _receive(shop: Grocer, basket: Basket, *, is_awaited: bool = False) -> Task:
+    id = _awaited_delivery(shop, shop.new_range(basket)) if is_awaited else shop.delivery(basket)
     return Task(commands.ReceiveDelivery(id=id), f"delivery receive {id}", f"delivery/receive?id={id}")
 
 
@@ -139,9 +140,14 @@ def _close(shop: Grocer, basket: Basket) -> Task:
     return Task(commands.CloseDelivery(id=id), f"delivery close {id}", f"delivery/close?id={id}")
 
 
-def _serve_queue(shop: Grocer, basket: Basket) -> Task:
-    delivery = shop.delivery(basket := shop.new_range(basket))
+def _awaited_delivery(shop: Grocer, basket: Basket) -> str:
+    delivery = shop.delivery(basket)
     shop.order(basket, arrivingBy=shop.next_week.isoformat())
+    return delivery
+
+
+def _serve_queue(shop: Grocer, basket: Basket) -> Task:
+    delivery = _awaited_delivery(shop, basket := shop.new_range(basket))
     shop.set_up(f"/deliveries/{delivery}/receive")
     return Task(commands.ServeQueue(item_id=next(iter(basket.units)), location=basket.store))
 
@@ -234,6 +240,7 @@ COMMANDS: dict[str, Scene] = {
     "expectDelivery, in transit": _send_later,
     "reviseDelivery": _revise,
     "receiveDelivery": _receive,
+    "receiveDelivery, pre-ordered": partial(_receive, is_awaited=True),
     "closeDelivery": _close,
     "serveQueue and markReady": _serve_queue,
     "pool": _pool,
