@@ -15,7 +15,7 @@ from tests.service.scenes import (
     ship,
 )
 from tests.support.by_hand import history, put, row
-from tests.support.faults import after, inject
+from tests.support.faults import FOR_EVER, after, inject
 from tests.support.shop import Shop, lines
 
 
@@ -118,3 +118,47 @@ def test_the_effects_on_what_waits_add_up_though_a_basket_turns_back(shop):
     assert shop.reserve("large", basket).code == "insufficient_stock"
     effects = [effect for _, event in shop.drain() for effect in event.get("effects", ())]
     assert sorted(filter(None, (each["change"].get("waiting") for each in effects))) == [-1, 1]
+
+
+def test_a_barcode_is_given_up_though_its_claim_was_read_before_it_arrived(shop):
+    shop.count({"MUG": 1, "JUG": 1})
+    configure(shop, "MUG", barcode="502")
+    inject(shop, [lambda request, send: {} if "barcode#502" in str(request) else send()] * 3, "get_item")
+    assert shop.post("/stock/rules", {"itemId": "MUG", "barcode": None}).status == 200
+    inject(shop, [])
+    assert shop.post("/stock/rules", {"itemId": "JUG", "barcode": "502"}).status == 200
+
+
+def test_a_unit_transferred_to_default_joins_the_line_that_is_there(shop):
+    shop.count({"MUG": 9, ("MUG", "leeds"): 9, ("MUG", "york"): 9})
+    shop.reserve("r", {"MUG": 1, ("MUG", "leeds"): 2})
+    for source, to, units in ("leeds", "default", 1), ("default", "york", 1):
+        move = {"from": source, "to": to, "reservationId": "r", "lines": lines({"MUG": units})}
+        assert shop.post("/stock/transfers", move).status == 200
+    before = held(shop.get("/reservations/r"))
+    assert held(shop.act("r", "change", {"MUG": 2, ("MUG", "leeds"): 1})) == before
+
+
+def test_a_return_of_parts_gets_the_same_refusal_in_any_order(shop):
+    shop.count({"CUP": 9, "LID": 9})
+    configure(shop, "SET", parts=lines({"CUP": 1, "LID": 1}))
+    shop.reserve("r", {"SET": 1})
+    back = [{"itemId": part, "kit": "SET", "quantity": 1} for part in ("CUP", "LID")]
+    first, second = (shop.post("/reservations/r/return", {"lines": each}) for each in (back, back[::-1]))
+    assert faulted(first) == faulted(second) == ("exceeds_reservation", [("CUP", "default", 1, 0)])
+
+
+def test_a_proof_holds_however_the_table_spells_a_number(shop):
+    shop.count({"MUG": 1})
+    configure(shop, "MUG", limitPerCustomer=1)
+    shop.reserve("a", {"MUG": 1}, customerId="ada")
+    shop.act("a", "confirm")
+
+    def with_a_decimal_point(request, send):
+        reply = send()
+        for item in (each["Item"] for each in reply["Responses"] if "units" in each.get("Item", {})):
+            item["units"] = {"N": item["units"]["N"] + ".0"}
+        return reply
+
+    inject(shop, [with_a_decimal_point] * FOR_EVER, "transact_get_items")
+    assert shop.reserve("b", {"MUG": 1}, customerId="ada").code == "limit_exceeded"

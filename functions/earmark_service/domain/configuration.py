@@ -131,5 +131,6 @@ def _barcode_claims(item_id: str, old: str | None, new: str | None, state: State
         if owner not in (None, item_id):
             raise BarcodeTaken("the barcode belongs to another item", [ProblemLine(owner or "")])
         yield Claim(("barcode", new), owner, item_id)
-    if old is not None and owners.get(("barcode", old)) == item_id:
-        yield Claim(("barcode", old), item_id, None)
+    # If it seems to be nobody's, the write checks that: its claim may only be a moment behind the item's row.
+    if old is not None and (owner := owners.get(("barcode", old))) in (None, item_id):
+        yield Claim(("barcode", old), owner, None)

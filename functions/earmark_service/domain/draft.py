@@ -11,7 +11,7 @@ from earmark_service.domain.level_edits import LevelEdits
 from earmark_service.domain.levels import NO_RULES, OPEN_TO_ALL, Terms
 from earmark_service.domain.offers import Offer
 from earmark_service.domain.plan import Plan
-from earmark_service.domain.reservations import Allocation, OrderLine, Reservation, added
+from earmark_service.domain.reservations import Allocation, OrderLine, Reservation, Spot, added
 from earmark_service.domain.state import State
 
 
@@ -155,15 +155,15 @@ class Draft:
         item_id, reservation = allocation.item_id, self.reservation
         parts = tuple(replace(part, returned=0) for part in allocation.parts)
         target = self.allocations.setdefault((item_id, location), Allocation(item_id, location, parts=parts))
-        others = [line for line in reservation.lines if (line.item_id, line.location) != allocation.spot]
-        pinned = sum(
-            line.quantity for line in reservation.lines if (line.item_id, line.location) == allocation.spot
-        )
         allocation.quantity -= units
         target.quantity += units
         move_tallied(allocation, target, units)
-        if (repinned := pinned - allocation.quantity) > 0:
-            named = None if location == DEFAULT_LOCATION and not reservation.sources else location
-            lines = [OrderLine(*allocation.spot, allocation.quantity), OrderLine(item_id, named, repinned)]
-            reservation.lines = [*others, *(line for line in lines if line.quantity)]
+        if (repinned := self._ordered_at(allocation.spot) - allocation.quantity) > 0:
+            there = item_id, None if location == DEFAULT_LOCATION and not reservation.sources else location
+            ordered = {allocation.spot: allocation.quantity, there: self._ordered_at(there) + repinned}
+            others = [line for line in reservation.lines if (line.item_id, line.location) not in ordered]
+            reservation.lines = others + [OrderLine(*spot, n) for spot, n in ordered.items() if n]
         return target
+
+    def _ordered_at(self, spot: Spot) -> Number:
+        return sum(line.quantity for line in self.reservation.lines if (line.item_id, line.location) == spot)

@@ -55,20 +55,20 @@ def fulfill(command: commands.Fulfill, state: State) -> Plan:
 def take_return(command: commands.Return, state: State) -> Plan:
     draft = edit(command, state, *ANY_STATUS, at=past_time(command.at, "at", state))
     require_quantities(command.lines, state)
-    of_part: dict[str | None, list[ReturnLine]] = defaultdict(list)
+    of_part: dict[str, list[ReturnLine]] = defaultdict(list)
     for line in command.lines:
-        of_part[line.item_id if line.kit else None].append(
+        of_part[line.item_id if line.kit else ""].append(
             replace(line, item_id=line.kit) if line.kit else line
         )
     # Units that name their shelf go there, whichever location they left.
     portions = partial(portions_of, draft, anywhere=all(line.restock_at for line in command.lines))
-    for allocation, units, line in portions(of_part.pop(None, []), "returnable", _returnable):
+    for allocation, units, line in portions(of_part.pop("", []), "returnable", _returnable):
         for source, from_there in allocation.shipped_from(units):
             _take_back(draft, command, line, allocation, source, from_there)
-    for part, lines in of_part.items():
+    for part, lines in sorted(of_part.items()):  # so that their order does not change a refusal
         has = partial(_returnable, part_id=part)
         for allocation, units, line in portions(lines, "returnable", has, part=part):
-            _take_back_part(draft, command, line, allocation, part or "", units)
+            _take_back_part(draft, command, line, allocation, part, units)
     if command.reship:
         draft.reservation.status = "confirmed"
     return draft.plan()

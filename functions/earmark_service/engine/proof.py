@@ -20,7 +20,7 @@ from earmark_service.store.dynamo import MAX_ACTIONS, Dynamo, RowId
 from earmark_service.store.level_rows import StoredLevel, level_id, place_of
 from earmark_service.store.schema import CART, CLAIMS, ITEMS
 from earmark_service.store.updates import Update
-from earmark_service.store.wire import Action, Image, to_value
+from earmark_service.store.wire import Action, Image, from_value
 from earmark_service.store.work_rows import work_id
 
 _ABOUT_STOCK = (InsufficientStock, problems.UnknownItem, problems.CountMismatch)
@@ -35,13 +35,12 @@ class Fact(NamedTuple):
     """For a share: the spread that it must not have been closed for."""
 
     def holds_in(self, images: Mapping[RowId, Image | None]) -> bool:
-        found = images.get(self.row) or {}
+        if self.row not in images:
+            return False
+        found = {name: from_value(value) for name, value in (images[self.row] or {}).items()}
         if self.open_for is not None:
-            return self.row in images and int(found.get("closed", {"N": "0"})["N"]) < self.open_for
-        return self.row in images and all(
-            found.get(name.lstrip("#")) == (None if value is None else to_value(value))
-            for name, value in self.attributes.items()
-        )
+            return bool(found.get("closed", 0) < self.open_for)
+        return all(found.get(name.lstrip("#")) == value for name, value in self.attributes.items())
 
 
 def is_sold_out(command: Command, error: EarmarkError | None) -> bool:

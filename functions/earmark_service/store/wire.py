@@ -78,7 +78,7 @@ def from_image(image: Image, kind: type[R]) -> R:
     """Attributes that `kind` does not name are ignored, so an owner or a later release can add some."""
     try:
         row = msgspec.convert(
-            {name: _from_value(value) for name, value in image.items()}, kind, builtin_types=(Decimal,)
+            {name: from_value(value) for name, value in image.items()}, kind, builtin_types=(Decimal,)
         )
     except ValueError as error:
         raise UnreadableRow(f"{image.get('id')}: {error}") from error
@@ -111,7 +111,7 @@ def _names(update: str, condition: str) -> dict[str, str]:
     return {name: name[1:] for name in re.findall(r"#\w+", f"{update} {condition}")}
 
 
-def _from_value(value: dict[str, Any]) -> Any:
+def from_value(value: dict[str, Any]) -> Any:
     if "S" in value:
         return value["S"]
     if "N" in value:

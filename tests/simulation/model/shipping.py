@@ -57,7 +57,7 @@ class Shipping(Holding):
                     )
                 else:
                     self._return(spot, share, source)
-        for item in dict.fromkeys(each["itemId"] for each in job["lines"] if "kit" in each):
+        for item in sorted({each["itemId"] for each in job["lines"] if "kit" in each}):
             of_kits = [n | {"itemId": n["kit"]} for n in job["lines"] if "kit" in n and n["itemId"] == item]
             for spot, units, named in shares(of_kits, partial(_still_out, item), part=item):
                 shelf = restock and named.get("restockAt", self._origins(spot, 1)[0][0])

@@ -32,7 +32,8 @@ def undo_a_sale_by_hand_and_redo_it(day):
     reserve(day, [line(place, quantity=2)], holdSeconds=60)
     day.time.sleep(day.random.choice((0, 5)))
     later = items.get(items.key_of(_key(place)))
-    if earlier and earlier["count"] != later["count"] and _by_hand(day, "put_item", Item=earlier):
+    is_held = earlier and earlier["count"] != later["count"] and earlier["onHand"] == later["onHand"]
+    if is_held and _by_hand(day, "put_item", Item=earlier):
         _by_hand(day, "put_item", Item=later)
 
 
