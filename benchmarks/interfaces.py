@@ -1,5 +1,6 @@
 """Commands and reads through every interface, on a usual grocery basket and on the largest."""
 
+import gc
 import json
 import time
 from collections.abc import Callable, Iterator
@@ -147,6 +148,7 @@ class Bench:
         self._shop.close_deliveries()
         task = scene(self._shop, basket)
         self._shop.catch_up()
+        gc.freeze()  # or a look through all of the emulator's rows could fall on one request
         return task
 
     def _by_client(self, task: Task) -> Figures:
