@@ -45,6 +45,7 @@ class Shipping(Holding):
         items.check_places(self._draft, job["lines"], "quantity")
         at, restock = happened(self._draft, job), job.get("restock", True)
         shares = partial(self._shares, anywhere=all("restockAt" in each for each in job["lines"]))
+        reshipped = []
         for spot, units, named in shares([n for n in job["lines"] if "kit" not in n], _returnable):
             pool = named.get("pool", self.order.pool)
             for source, share in self._origins(spot, units):
@@ -52,11 +53,12 @@ class Shipping(Holding):
                 if restock:
                     self._restock(spot, share, location, pool, at)
                 if job.get("reship"):
-                    self._reship(
-                        spot, share, source, location if restock and "pool" not in named else spot[1]
-                    )
+                    shelf = location if restock and "pool" not in named else spot[1]
+                    reshipped.append((self._reship(spot, share, source, shelf), share))
                 else:
                     self._return(spot, share, source)
+        for spot, units in sorted(reshipped, key=lambda take: take[0][0]):  # as they will stand in a queue
+            self._take(spot, units)
         for item in sorted({each["itemId"] for each in job["lines"] if "kit" in each}):
             of_kits = [n | {"itemId": n["kit"]} for n in job["lines"] if "kit" in n and n["itemId"] == item]
             for spot, units, named in shares(of_kits, partial(_still_out, item), part=item):
@@ -108,12 +110,13 @@ class Shipping(Holding):
         self._count_out(spot, self._contents(spot, units))
 
     def _reship(self, spot, units, source, location):
+        """The units are owed again. Gives the spot of the line that owes them."""
         self._add(spot, fulfilled=-units)
         if source:
             self._set(spot, shipped_from=total(self.lines[spot].shipped_from, {source: -units}))
         spot = self._relocate(spot, units, location)
         self._add(spot, reshipped=units)
-        self._take(spot, units)
+        return spot
 
     def _take_back_part(self, spot, item, units, shelf, pool, at):
         line = self.lines[spot]
