@@ -8,7 +8,7 @@ from earmark.audit import audit
 from earmark_service.api.batching import batches
 from earmark_service.doors.http import HttpDoor
 from tests.support.by_hand import edit, put
-from tests.support.faults import conflict, dies_at, heat, inject, is_spread
+from tests.support.faults import after, conflict, dies_at, heat, inject, is_spread
 from tests.support.shop import lines
 
 
@@ -89,6 +89,16 @@ def test_releases_that_meet_spread_a_level_and_no_refusal_misses_their_units(sho
     assert (is_spread(shop, "JUG"), shop.figures("JUG")) == (True, (10, 3, 7))
     assert shop.reserve("r", {"JUG": 8}).body["lines"][0]["available"] == 7
     assert shop.reserve("s", {"JUG": 7}).status == 201
+
+
+def test_an_expiry_that_loses_a_race_leaves_the_level_spread(shop):
+    shop.reserve("r", {"MUG": 1}, holdSeconds=1)
+    _release_in_a_crowd(shop, "first")
+    shop.clock.sleep(2)
+    shop.restart()
+    inject(shop, [conflict, after(shop, lambda api: shop.post("/reservations/r/confirm", api=api))])
+    shop.jobs({"type": "expire", "id": "r", "idempotencyKey": "r@1"})
+    assert (shop.get("/reservations/r").body["status"], is_spread(shop, "MUG")) == ("confirmed", True)
 
 
 def test_a_ticket_that_is_never_used_is_sold_after_all(shop):

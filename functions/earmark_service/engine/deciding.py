@@ -80,12 +80,12 @@ def _answering(
     """For a command that changes nothing. Its answer is stored once it is proved."""
     if reading.has_guessed:
         raise Again(Depth.ROWS, stale=())
+    if command.is_own and not key.step:  # such as an expiry that came too late, which is no news to anyone
+        return outcome
     proof = Proof(db, reading, command, error, key.transaction_id)
     if key.step:
         proof.check_now()
         return steps.last_step(db, outcome, key.step, reading)
-    if command.is_own:  # such as an expiry that came too late, which is no news to anyone
-        return outcome
     if error is not None and not isinstance(error, Refusal):
         # This is not stored, but the key may have an outcome from a time when the state was different.
         if earlier := proof.check_now((IDEMPOTENCY, key.id))[0]:
