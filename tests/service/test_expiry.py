@@ -31,6 +31,21 @@ def test_two_sweeps_free_a_hold_once(shop):
     assert [name for name, _ in shop.drain()] == ["ReservationHeld", "ReservationExpired"]
 
 
+@pytest.mark.parametrize(("sweeps", "jobs_at"), [([0, 60], [81, 85]), ([0], [85])])
+def test_the_spare_job_for_a_hold_comes_after_the_next_sweeps(shop, sweeps, jobs_at):
+    shop.reserve("r", {"MUG": 2}, holdSeconds=80)
+    came = []
+    for second in range(100):
+        if second in sweeps:
+            shop.sweep()
+        for body in shop.queues.take_visible(QUEUE):
+            came.append(second)
+            assert shop.jobs(body) == []
+        shop.clock.sleep(1)
+    assert came == jobs_at
+    assert (status(shop, "r"), shop.figures("MUG")) == ("expired", (5, 0, 5))
+
+
 @pytest.mark.parametrize("first_sweep", [0, 1, 30, 59])
 @pytest.mark.parametrize(("hold", "most_late"), [(1, 75), (45, 75), (120, 5), (161, 5), (400, 5)])
 def test_a_hold_is_back_on_time_and_never_early(shop, hold, most_late, first_sweep):

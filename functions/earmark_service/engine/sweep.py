@@ -15,7 +15,9 @@ from earmark_service.store.schema import CART
 from earmark_service.store.share_writes import Merge
 from earmark_service.store.wire import Image, from_image
 
-_LOOK_AHEAD = 100 * SECOND  # the next sweep is due in 60 s, and may be late
+_TO_THE_NEXT_SWEEP = 60 * SECOND
+_LOOK_AHEAD = 100 * SECOND  # the next sweep may be late
+_SPARE_JOB_LATE_SECONDS = 5
 _TIME_TO_STOP_SECONDS = 15  # for one more page, the bookmark, and the sweep's other work
 _BATCH_TO_POSTPONE = 50
 _LOST_AFTER = 900 * SECOND  # a job that has not run by then may never, so it is queued again
@@ -72,10 +74,14 @@ def _postpone(db: Dynamo, overdue: list[LockableRow], until: int) -> None:
 
 
 def _job(row: LockableRow, now: int) -> Job:
-    """It comes a second late, so that a container with a slow clock still finds the hold due."""
+    """It comes a second late, so that a container with a slow clock still finds the hold due.
+
+    If the next sweep should queue the hold too, this job is a spare. It comes later, or the two would race.
+    """
     due_at, is_delivery = row.due_at or 0, delivery_rows.is_delivery(row.id)
     command = ResumeDelivery(id=delivery_rows.delivery_id(row.id)) if is_delivery else Expire(id=row.id)
-    return Job(command, f"{row.id}@{due_at}", max(ceil((due_at - now) / SECOND) + 1, 0))
+    late_by = _SPARE_JOB_LATE_SECONDS if due_at - now > _TO_THE_NEXT_SWEEP else 1
+    return Job(command, f"{row.id}@{due_at}", max(ceil((due_at - now) / SECOND) + late_by, 0))
 
 
 def due_time(key: str) -> int | None:
