@@ -139,6 +139,20 @@ def test_a_unit_transferred_to_default_joins_the_line_that_is_there(shop):
     assert held(shop.act("r", "change", {"MUG": 2, ("MUG", "leeds"): 1})) == before
 
 
+def test_a_length_transferred_to_default_stays_a_length_of_its_own(shop):
+    shop.count({"CLOTH": 9, ("CLOTH", "leeds"): 9, ("CLOTH", "york"): 9})
+    configure(shop, "CLOTH", decimals=1)
+    pinned = {"itemId": "CLOTH", "quantity": 4, "location": "leeds"}
+    basket = [*lines({"CLOTH": 2}), *lines({"CLOTH": 3}), pinned]
+    assert shop.post("/reservations", {"id": "r", "lines": basket}).status == 201
+    for source, to, units in ("leeds", "default", 4), ("default", "york", 1):
+        move = {"from": source, "to": to, "reservationId": "r", "lines": lines({"CLOTH": units})}
+        assert shop.post("/stock/transfers", move).status == 200
+    shop.act("r", "release")
+    shop.count({"CLOTH": 5, ("CLOTH", "york"): 4})
+    assert held(shop.act("r", "confirm")) == {("CLOTH", "default"): 5, ("CLOTH", "york"): 4}
+
+
 def test_a_return_of_parts_gets_the_same_refusal_in_any_order(shop):
     shop.count({"CUP": 9, "LID": 9})
     configure(shop, "SET", parts=lines({"CUP": 1, "LID": 1}))

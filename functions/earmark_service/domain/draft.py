@@ -159,11 +159,22 @@ class Draft:
         target.quantity += units
         move_tallied(allocation, target, units)
         if (repinned := self._ordered_at(allocation.spot) - allocation.quantity) > 0:
-            there = item_id, None if location == DEFAULT_LOCATION and not reservation.sources else location
-            ordered = {allocation.spot: allocation.quantity, there: self._ordered_at(there) + repinned}
-            others = [line for line in reservation.lines if (line.item_id, line.location) not in ordered]
-            reservation.lines = others + [OrderLine(*spot, n) for spot, n in ordered.items() if n]
+            self._set_ordered(allocation.spot, allocation.quantity)
+            is_routed = location == DEFAULT_LOCATION and not reservation.sources
+            self._order_more((item_id, None if is_routed else location), repinned)
         return target
+
+    def _order_more(self, spot: Spot, units: Number) -> None:
+        """They join the line that is there, but that lengths which are routed stay apart."""
+        item_id, location = spot
+        if location is None and (item := self._state.items([item_id]).get(item_id)) and item.rules.decimals:
+            self.reservation.lines = [*self.reservation.lines, OrderLine(*spot, units)]
+        else:
+            self._set_ordered(spot, self._ordered_at(spot) + units)
+
+    def _set_ordered(self, spot: Spot, units: Number) -> None:
+        others = [line for line in self.reservation.lines if (line.item_id, line.location) != spot]
+        self.reservation.lines = [*others, OrderLine(*spot, units)] if units else others
 
     def _ordered_at(self, spot: Spot) -> Number:
         return sum(line.quantity for line in self.reservation.lines if (line.item_id, line.location) == spot)

@@ -19,18 +19,14 @@ def basket_of(draft, job):
     return Counter(
         (item, location, quantity)
         for (item, location), each in asked.items()
-        for quantity in (each if each[1:] and not location and _is_cut(draft, item) else [sum(each)])
+        for quantity in (each if each[1:] and not location and items.is_cut(draft, item) else [sum(each)])
     )
 
 
 def want_of(draft, item, quantity, parts):
-    if not parts and _is_cut(draft, item):
+    if not parts and items.is_cut(draft, item):
         return Want(item, 1, quantity, {item: quantity}, is_loose=False)
     return Want(item, int(quantity), 1, items.stocked(item, parts), is_loose=not parts)
-
-
-def _is_cut(draft, item):
-    return bool(items.terms_of(draft, item).decimals)
 
 
 class Placing:
@@ -114,7 +110,8 @@ class Placing:
         draft, locations = self._draft, spelt_out(self._draft, self._new.sources)
         in_use = {location for (_, location), line in self.lines.items() if line.owed}
         if locations[1:]:  # a length that grows must still be one piece
-            for spot in [spot for spot in self.lines if self.to_route[spot[0]] and _is_cut(draft, spot[0])]:
+            growing = [spot for spot in self.lines if self.to_route[spot[0]]]
+            for spot in [spot for spot in growing if items.is_cut(draft, spot[0])]:
                 self._unplace(spot, self._routed_at(spot))
         if self._new.routing == "single":
             staying = {spot[1] for spot in self.lines if self._routed_at(spot) > 0}
@@ -137,7 +134,7 @@ class Placing:
     def _cuts(self, item):
         """What is left to route of an item, with each length apart. The shortest are the last to go."""
         left = self.to_route[item]
-        for length in self._routed[item] if _is_cut(self._draft, item) else [left]:
+        for length in self._routed[item] if items.is_cut(self._draft, item) else [left]:
             if left > 0:
                 yield min(length, left)
             left -= length

@@ -105,7 +105,9 @@ class Holding:
         self._set(spot, quantity=line.quantity - units, counted=staying)
         there = self.lines.get(target) or Line(parts=items.recipe_of(self._draft, spot[0], self.lines))
         self.lines[target] = there._replace(quantity=there.quantity + units, counted=there.counted + moving)
-        self.order = self.order._replace(basket=_repinned(self.order, spot, line.quantity - units, location))
+        is_cut = items.is_cut(self._draft, spot[0])
+        basket = _repinned(self.order, spot, line.quantity - units, location, is_cut)
+        self.order = self.order._replace(basket=basket)
         return target
 
     def _count_in(self, spot, contents):
@@ -161,12 +163,13 @@ class Holding:
         self.lines[spot] = self.lines[spot]._replace(**fields)
 
 
-def _repinned(order, spot, left, location):
+def _repinned(order, spot, left, location, is_cut):
     """The basket once a line has only so many `left`. Pinned units that went are pinned where they are."""
     pinned = sum(quantity for *each, quantity in order.basket if tuple(each) == spot)
     if pinned <= left:
         return order.basket
     target = spot[0], None if location == "default" and not order.sources else location
-    there = sum(quantity for *each, quantity in order.basket.elements() if tuple(each) == target)
-    others = Counter({line: times for line, times in order.basket.items() if line[:2] not in (spot, target)})
+    joined = [line for line in order.basket.elements() if line[:2] == target and (target[1] or not is_cut)]
+    there = sum(quantity for *_, quantity in joined)
+    others = Counter(line for line in order.basket.elements() if line[:2] != spot and line not in joined)
     return others + Counter(line for line in ((*spot, left), (*target, there + pinned - left)) if line[2])

@@ -10,6 +10,10 @@ def terms_of(draft, item_id):
     return draft["definition", item_id] or draft["item", item_id] or Item()
 
 
+def is_cut(draft, item):
+    return bool(terms_of(draft, item).decimals)
+
+
 def is_untracked(draft, item_id):
     return not (draft["definition", item_id] or Item()).tracked
 
