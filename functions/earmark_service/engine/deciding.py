@@ -9,7 +9,7 @@ from earmark_service.domain.opening import with_new_levels
 from earmark_service.domain.plan import Claim, Plan, Queued
 from earmark_service.engine import marks, sizes, steps
 from earmark_service.engine.commit import Transaction
-from earmark_service.engine.proof import Proof, is_sold_out, keep_to_sealed_lines
+from earmark_service.engine.proof import Proof
 from earmark_service.engine.reading import Reading
 from earmark_service.engine.retries import Again, Depth, LedgerBehind
 from earmark_service.store import cart_rows, work_rows
@@ -30,10 +30,8 @@ def next_transaction(db: Dynamo, command: Command, key: KeyRow, reading: Reading
     except (Busy, InternalError):
         raise
     except EarmarkError as error:
-        if isinstance(error, Refusal) and is_sold_out(command, error):
-            keep_to_sealed_lines(error, reading)
-        return _answering(db, command, key, key.with_outcome(error.code, error.problem), error, reading)
-    return _answering(db, command, key, key.with_outcome(IGNORED, plan.answer), None, reading)
+        return _answering(db, command, key, error, reading)
+    return _answering(db, command, key, plan, reading)
 
 
 def _plan(command: Command, reading: Reading) -> Plan:
@@ -75,14 +73,16 @@ def _applying(db: Dynamo, command: Command, key: KeyRow, plan: Plan, reading: Re
 
 
 def _answering(
-    db: Dynamo, command: Command, key: KeyRow, outcome: KeyRow, error: EarmarkError | None, reading: Reading
+    db: Dynamo, command: Command, key: KeyRow, decided: Plan | EarmarkError, reading: Reading
 ) -> Transaction | KeyRow:
     """For a command that changes nothing. Its answer is stored once it is proved."""
     if reading.has_guessed:
         raise Again(Depth.ROWS, stale=())
     if command.is_own and not key.step:  # such as an expiry that came too late, which is no news to anyone
-        return outcome
+        return _with_outcome(key, decided)
+    error = decided if isinstance(decided, EarmarkError) else None
     proof = Proof(db, reading, command, error, key.transaction_id)
+    outcome = _with_outcome(key, decided)
     if key.step:
         proof.check_now()
         return steps.last_step(db, outcome, key.step, reading)
@@ -98,6 +98,12 @@ def _answering(
     if reading.depth is not Depth.GUESS:  # the last try's conditions may have failed on a live mark
         proof.check_marks()
     return Transaction(outcome, also=proof.conditions())
+
+
+def _with_outcome(key: KeyRow, decided: Plan | EarmarkError) -> KeyRow:
+    if isinstance(decided, Plan):
+        return key.with_outcome(IGNORED, decided.answer)
+    return key.with_outcome(decided.code, decided.problem)
 
 
 def _while_ledger_is_behind(db: Dynamo, key: KeyRow, reading: Reading) -> KeyRow:

@@ -89,7 +89,7 @@ class Writer:
                     self._db.invocation.wait(0, 0.02)
                 last, reading = reading, self._reading(again.depth, key_in_steps, hot)
                 if isinstance(again, Waited):
-                    reading.take_as_read(again.level)
+                    reading.take_as_read(again.level.place, again.level)
                 reading.follow(last, is_sale=self._is_sale and not key_in_steps)
 
     def _reading(self, depth: Depth, in_steps: KeyRow | None, hot: HotLevels) -> Reading:

@@ -101,8 +101,7 @@ class HotLevels:
         if not (self.turns.is_anothers(level) and level_writes.awaits_turn(move, level)):
             return False
         has_share = level.row.takes_back if move.only_gives_back else level.spread in self._tickets
-        has_begun = level.spread in self.ended or self._db.invocation.now() >= (level.row.turn or 0)
-        return has_begun or not has_share
+        return not has_share or level.spread in self.ended or level.has_turn_begun(self._db.invocation.now())
 
     def _spread(self, move: Move, level: StoredLevel) -> Action | None:
         if level.is_spread or self.turns.is_ours(level) or not self._is_hot(level):

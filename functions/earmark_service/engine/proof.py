@@ -37,18 +37,17 @@ class Fact(NamedTuple):
     def holds_in(self, images: Mapping[RowId, Image | None]) -> bool:
         if self.row not in images:
             return False
-        found = {name: from_value(value) for name, value in (images[self.row] or {}).items()}
+        image = images[self.row] or {}
+
+        def found(name: str) -> Any:
+            return from_value(image[name]) if name in image else None
+
         if self.open_for is not None:
-            return bool(found.get("closed", 0) < self.open_for)
-        return all(found.get(name.lstrip("#")) == value for name, value in self.attributes.items())
+            return bool((found("closed") or 0) < self.open_for)
+        return all(found(name.lstrip("#")) == value for name, value in self.attributes.items())
 
 
-def is_sold_out(command: Command, error: EarmarkError | None) -> bool:
-    """Whether a new basket finds too little on sale. That is the refusal which a crowd gets."""
-    return type(command) is Reserve and command.pool is None and isinstance(error, InsufficientStock)
-
-
-def keep_to_sealed_lines(refusal: Refusal, reading: Reading) -> None:
+def _keep_to_sealed_lines(refusal: InsufficientStock, reading: Reading) -> None:
     """One short line is reason enough. So if some have only sealed levels, the others need not be proved."""
     sources = defaultdict(list)
     for place in refusal.also_rests_on:
@@ -71,8 +70,12 @@ class Proof:
     def __init__(
         self, db: Dynamo, reading: Reading, command: Command, error: EarmarkError | None, own: str
     ) -> None:
-        """`own` is the command's transaction id."""
-        self._is_sold_out = is_sold_out(command, error)
+        """`own` is the command's transaction id. The error may lose some lines that are hard to prove."""
+        self._is_sold_out = False
+        """A new basket finds too little on sale. That is the refusal which a crowd gets."""
+        if type(command) is Reserve and command.pool is None and isinstance(error, InsufficientStock):
+            self._is_sold_out = True
+            _keep_to_sealed_lines(error, reading)
         self._levels: list[StoredLevel] = []
         self._db, self._own, self._reading = db, own, reading
         self._marks: list[str | None] = []

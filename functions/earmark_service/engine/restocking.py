@@ -24,8 +24,7 @@ def is_on(level: StoredLevel, now: int) -> bool:
 
 def must_wait(level: StoredLevel, now: int) -> bool:
     """Units can come for as long as their shares are open, since those must be merged in any case."""
-    is_merging = level.is_taken(now) and now >= (level.row.turn or 0)
-    is_open = level.row.takes_back and not is_merging
+    is_open = level.row.takes_back and not level.has_turn_begun(now)
     return level.is_dry(now) and not (is_open or is_on(level, now))
 
 

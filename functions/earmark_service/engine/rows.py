@@ -94,10 +94,10 @@ class Rows:
         for row_id, place in levels.items():
             self._keep_image(place, found.get((ITEMS, row_id)))
 
-    def take_as_read(self, level: StoredLevel) -> None:
-        """For a level that this request read a moment before the attempt began."""
-        self.recent.pop(level.place, None)
-        self._keep(level.place, level)
+    def take_as_read(self, place: Place, level: StoredLevel | None) -> None:
+        """For a level that this request has just read. It replaces one that was only remembered."""
+        self.recent.pop(place, None)
+        self._keep(place, level)
 
     def fetch_shares(self, places: Collection[Place]) -> None:
         if spread := self._existing(self._lacking_shares.intersection(places)):
@@ -107,23 +107,22 @@ class Rows:
 
     def read_at_one_instant(self, rows: list[RowId]) -> None:
         """Levels and claims, which replace those that were read before."""
-        for (table, row_id), image in zip(rows, self._db.get_at_once(rows), strict=True):
-            if table is ITEMS:
-                self._keep_image(level_rows.place_of(row_id), image)
-            else:
-                self.claim_rows[row_id] = _row(image, ClaimRow)
+        images = dict(zip(rows, self._db.get_at_once(rows), strict=True))
+        self.claim_rows |= {i: _row(images[table, i], ClaimRow) for table, i in rows if table is CLAIMS}
+        self._keep_levels(images)
 
     def note_proof(self, rows: list[RowId], images: list[Image | None]) -> None:
         """What a proof read at one instant. The levels among it replace those that were read before."""
         self.instant = dict(zip(rows, images, strict=True))
-        for (table, row_id), image in self.instant.items():
+        self._keep_levels(self.instant)
+
+    def _keep_levels(self, images: Mapping[RowId, Image | None]) -> None:
+        for (table, row_id), image in images.items():
             if table is ITEMS and level_rows.is_level(row_id):
                 self._keep_image(level_rows.place_of(row_id), image)
 
     def _keep_image(self, place: Place, image: Image | None) -> None:
-        row = _row(image, LevelRow)
-        self.recent.pop(place, None)
-        self._keep(place, StoredLevel(place, row) if row else None)
+        self.take_as_read(place, StoredLevel(place, from_image(image, LevelRow)) if image else None)
 
     def _keep(self, place: Place, level: StoredLevel | None) -> None:
         self.level_rows[place] = level

@@ -163,6 +163,10 @@ class StoredLevel(msgspec.Struct):
         """Whether some caller has its turn."""
         return self.row.turn is not None and abs(now - self.row.turn) < TURN_LASTS
 
+    def has_turn_begun(self, now: int) -> bool:
+        """A turn may be taken a moment ahead, so that buyers who have tickets can use them."""
+        return self.is_taken(now) and now >= (self.row.turn or 0)
+
     def is_crowded(self, now: int) -> bool:
         return abs(now - self.row.crowded_at) < CROWD_STAYS
 
