@@ -20,7 +20,7 @@ _TRAVEL_SECONDS = {"transact_write_items": 0.008, "get_item": 0.0025, "batch_get
 _USUAL_TRAVEL_SECONDS = 0.0035
 
 # A cold start: Earmark's own start-up, from docs/benchmarks.md, and an allowance for Lambda's.
-_START_UP_SECONDS, _SANDBOX_SECONDS = 0.211, 0.25
+_START_UP_SECONDS, _SANDBOX_SECONDS = 0.23, 0.25
 
 
 class Throttled(Exception):
