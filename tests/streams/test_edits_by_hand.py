@@ -4,6 +4,7 @@ import json
 
 import pytest
 from botocore.exceptions import ClientError
+from greenlet import getcurrent, greenlet
 
 from earmark.audit import audit
 from earmark_service.doors.stream import StreamDoor
@@ -99,6 +100,36 @@ def test_a_copy_that_is_stored_while_its_command_is_being_reported_is_not_lost(s
     shop.intercept = copy_arrives
     shop.consume([key])
     assert history(shop, "JUG") == [("count", 9), ("external", -9), ("external", 9)]
+
+
+@pytest.mark.usefixtures("small_steps")
+def test_nor_is_one_whose_command_in_steps_is_done_before_its_consumer_looks(shop):
+    basket = {"MUG": 1} | {f"I{number}": 1 for number in range(6)}
+    for item in list(basket)[1:]:
+        shop.count({item: 5})
+    shop.drain()
+    before = row(shop, "Items", MUG)
+    shop.reserve("r", basket)
+    records, sold = shop.streams.take(), row(shop, "Items", MUG)
+    put(shop, "Items", before)
+    put(shop, "Items", sold)
+    undone, copy = shop.streams.take()
+    shop.consume([undone])
+    other = greenlet(lambda: StreamDoor(shop.runtime())({"Records": [copy]}, context(60)))
+
+    def stores_the_copy_and_pauses(operation, request, send):
+        if operation == "put_events" and not other:
+            other.switch()
+        reply = send()
+        if operation == "update_item" and getcurrent() is other:
+            shop.intercept = lambda operation, request, send: send()
+            other.parent.switch()
+        return reply
+
+    shop.intercept = stores_the_copy_and_pauses
+    shop.consume(records)
+    other.switch()
+    assert history(shop, "MUG") == [("count", 40), ("reserve", -1), ("external", 1), ("external", -1)]
 
 
 def test_a_sale_that_is_undone_and_redone_by_hand_is_ledgered_each_time(shop):

@@ -2,11 +2,14 @@
 
 from collections import Counter
 
+import msgspec
 import pytest
 
 from earmark.audit import audit
+from earmark_service.reporting.records import read_record
 from tests.service.scenes import adjust
-from tests.support.faults import heat
+from tests.support.by_hand import put
+from tests.support.faults import Killed, heat, inject, raising
 from tests.support.shop import Shop
 from tests.support.units import metered
 
@@ -63,6 +66,27 @@ def test_no_partition_takes_many_of_the_writes_and_a_page_costs_little(shop):
         with metered(shop) as units:
             assert len(next(pages(shop, limit=limit))) == limit
         assert units.calls.total() == calls
+
+
+def test_a_sale_has_one_entry_though_the_first_release_gets_a_retry_of_its_records(shop):
+    shop.count({"MUG": 40})
+    heat(shop, "MUG", "hot")
+    shop.drain()
+    shop.reserve("r", {"MUG": 2})
+    *others, key = sorted(shop.streams.take(), key=lambda record: "Idempotency" in record["eventSourceARN"])
+    shop.consume(others)
+    inject(shop, [raising(Killed)], "put_events")
+    with pytest.raises(Killed):
+        shop.consume([key])
+
+    [record] = read_record(shop.db(), key)
+    [step] = [row for row in shop.rows("Ledger") if "writtenOff" in row]
+    step[f"piece{record.stamp.number:02}_0"] = {"B": msgspec.msgpack.encode(record.content)}
+    step["seen"] = {"NS": [*step["seen"]["NS"], str(record.stamp.number)]}
+    put(shop, "Ledger", step)
+    shop.consume([key])
+    assert [entry.get("reservationId") for entry in next(pages(shop))] == ["r", "hot", None]
+    assert audit(shop.db()).clean
 
 
 @pytest.mark.parametrize("days_later", [0, 3])

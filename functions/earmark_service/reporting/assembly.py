@@ -27,8 +27,8 @@ class Assembled(NamedTuple):
     """Some of its records were stored in format 1, which may have written its entries too."""
 
 
-def steps_to_report(db: Dynamo, stamp: Stamp, row: Image | None) -> list[Image]:
-    """The command's step rows, if it is now complete and not yet done. `row` is that of the stamp's step.
+def steps_if_complete(db: Dynamo, stamp: Stamp, row: Image | None) -> list[Image]:
+    """The command's step rows, if all of its records have arrived. `row` is that of the stamp's step.
 
     A consumer reads only after its own write, so of several that add records at once, the last sees them all.
     """
@@ -37,7 +37,7 @@ def steps_to_report(db: Dynamo, stamp: Stamp, row: Image | None) -> list[Image]:
     if stamp.step == 0 and stamp.last:
         return [row] if row else []
     rows = assembly_rows.read_steps(db, stamp.transaction_id)
-    return rows if assembly_rows.is_complete(rows) and not all(map(assembly_rows.is_done, rows)) else []
+    return rows if assembly_rows.is_complete(rows) else []
 
 
 def assemble(db: Dynamo, transaction_id: str, rows: list[Image]) -> Assembled:

@@ -57,8 +57,11 @@ def consume(db: Dynamo, records: Sequence[StampedRecord]) -> list[Assembled]:
         db.invocation.made_progress()
     # One look for each command, after all of its writes. If the last left its step short, more is to come.
     for stamp, row in added_last.values():
-        if steps := assembly.steps_to_report(db, stamp, row):
+        steps = assembly.steps_if_complete(db, stamp, row)
+        if not all(map(assembly_rows.is_done, steps)):
             complete[stamp.transaction_id] = Complete(steps)
+        elif steps:  # another consumer reported it, perhaps without what has just been stored
+            too_late.setdefault(stamp.transaction_id, [])
         db.invocation.made_progress()
     return report(db, complete) + _report_copies(db, too_late)
 
@@ -91,7 +94,7 @@ def _completed_by(records: Sequence[StampedRecord], row: Image | None) -> Comple
 
 
 def _set_done(db: Dynamo, command: Complete) -> bool:
-    """False if another consumer may have stored something that ours did not see."""
+    """False if another consumer may have stored something that ours did not see, and left it to us."""
     if not command.unstored:
         assembly_rows.set_done(db, command.steps)
         return True
@@ -122,11 +125,12 @@ def _copies(db: Dynamo, transaction_id: str, records: Sequence[StampedRecord]) -
 def _write_entries(db: Dynamo, commands: list[Assembled]) -> None:
     invocation = db.invocation
     days = invocation.runtime.retention_days
-    rows = [
-        row
-        for command in commands
-        for row in reports.entries(command, invocation.purge_time(days, command.outcome.at))
-    ]
+    rows = []
+    for command in commands:
+        entries = list(reports.entries(command, invocation.purge_time(days, command.outcome.at)))
+        if command.is_format_1:  # it may not have been at an earlier try, in the middle of an upgrade
+            hot_ledgers.delete_apart(db, command.transaction_id, entries)
+        rows += entries
     hot_ledgers.put_signposts(db, rows)
     db.put_all(LEDGER, [to_image(row) for row in rows])
 

@@ -32,7 +32,7 @@ _VERSION = msgspec.json.Decoder(_Versioned)
 
 
 def entries(command: Assembled, purge_at: int | None) -> Iterator[EntryRow]:
-    """One for each write to a level. Its key depends on nothing but that write, so repeats overwrite."""
+    """One for each write to a level. Its sort key depends on nothing but that write, so repeats overwrite."""
     outcome, transaction_id = command.outcome, command.transaction_id
     made_version = outcome.result == APPLIED and (outcome.reservation_id or outcome.delivery_id)
     answer = _VERSION.decode(answer_json(outcome.answer)) if made_version else None

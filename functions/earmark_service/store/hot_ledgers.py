@@ -65,6 +65,13 @@ def put_signposts(db: Dynamo, entries: Sequence[EntryRow]) -> None:
     db.put_all(LEDGER, [to_image(row) for row in rows])
 
 
+def delete_apart(db: Dynamo, transaction_id: str, entries: Sequence[EntryRow]) -> None:
+    """For a command whose entries go in their levels' own partitions, so that none is in two places."""
+    of_shares = [row for row in entries if row.share is not None]
+    keys = [{"id": partition(row.place, transaction_id), "entry": row.entry} for row in of_shares]
+    db.delete_all(LEDGER, [to_values(key) for key in keys])
+
+
 def read_entries(db: Dynamo, place: Place, after: Position | None, at_once: int) -> Iterator[EntryRow]:
     """A level's entries, newest first. The other partitions are read only once a spread is reached."""
     before = after.entry if after else None
