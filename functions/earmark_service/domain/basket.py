@@ -79,7 +79,7 @@ def _require_on_sale(draft: Draft, offer: Offer, to_route: dict[str, Number]) ->
 
 
 def _summed(lines: Sequence[OrderLine], draft: Draft, offer: Offer) -> list[OrderLine]:
-    """One line for each item and location, but that lengths which are routed stay apart."""
+    """One line for each item and location, except that routed lengths stay apart."""
     if len({line.item_id for line in lines}) == len(lines):
         return list(lines)
     order: dict[Spot, list[Number]] = defaultdict(list)

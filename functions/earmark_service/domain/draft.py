@@ -165,7 +165,7 @@ class Draft:
         return target
 
     def _order_more(self, spot: Spot, units: Number) -> None:
-        """They join the line that is there, but that lengths which are routed stay apart."""
+        """The units join the line that is there. A routed length gets a line of its own."""
         item_id, location = spot
         if location is None and (item := self._state.items([item_id]).get(item_id)) and item.rules.decimals:
             self.reservation.lines = [*self.reservation.lines, OrderLine(*spot, units)]

@@ -82,7 +82,7 @@ def _answering(
         return _with_outcome(key, decided)
     error = decided if isinstance(decided, EarmarkError) else None
     proof = Proof(db, reading, command, error, key.transaction_id)
-    outcome = _with_outcome(key, decided)
+    outcome = _with_outcome(key, decided)  # only now, since a proof may drop some of a refusal's lines
     if key.step:
         proof.check_now()
         return steps.last_step(db, outcome, key.step, reading)
