@@ -20,7 +20,7 @@ from tests.simulation.sales.holding import SALES, Result, Sale, hold
 from tests.simulation.sales.shop import SETTLING_SECONDS
 
 CHART = Path(__file__).parents[1] / "docs" / "flash-sale.svg"
-SEEDS = range(201, 206)
+SEEDS = range(301, 306)
 """Nothing is tuned on these. Use seeds under 100 for that."""
 
 _LOCKS = (0.008, 0.02)
