@@ -104,6 +104,8 @@ def _no_longer_holds(guard: Guard, move: Move, level: Level | None, state: State
         return guard.terms != level.rules.terms
     if type(guard) is Expecting:
         return level.expected.due(state.now, guard.until) < guard.units
+    if type(guard) is InPool and guard.falls_short:
+        return guard.name in move.pools_after(level)
     if type(guard) is InRange and guard.most is not None:
         figure: Number = getattr(level, guard.figure)
         return figure + move.change_in(guard.figure) > guard.most

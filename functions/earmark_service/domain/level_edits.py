@@ -104,8 +104,9 @@ class LevelEdits:
     def take_out_of_pool(self, name: str) -> None:
         """Move to the shelf what has been taken so far, as far as the pool goes."""
         for place, level in self._state.likely_levels(self._reserved).items():
-            self._add_to_pool(place, name, -min(self._reserved[place], level.pools.get(name, 0)))
-            self._details[place].guards.append(InPool(name))
+            wanted, there = self._reserved[place], level.pools.get(name, 0)
+            self._add_to_pool(place, name, -min(wanted, there))
+            self._details[place].guards.append(InPool(name, falls_short=there < wanted))
 
     def decide_waiting(self) -> None:
         """Call this once all the edits are made. It sets what waits on each allocation that took units."""

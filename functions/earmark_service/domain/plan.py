@@ -59,6 +59,8 @@ class InPool(Struct, frozen=True):
 
     name: str
     for_sale: bool = False
+    falls_short: bool = False
+    """It has no more than that, so the move takes the rest from the shelf."""
 
 
 class InTurn(Struct, frozen=True):
