@@ -116,6 +116,21 @@ def test_a_long_queue_is_handed_from_job_to_job(shop, monkeypatch):
     assert ready(settle(shop)) == list("ABC")
 
 
+def test_a_job_that_cannot_hand_on_the_rest_of_a_queue_comes_back_for_it(shop, monkeypatch):
+    monkeypatch.setattr("earmark_service.engine.serving._TURN", 0)
+    on_backorder(shop, 0)
+    for id in "AB":
+        shop.reserve(id, {"MUG": 1})
+    adjust(shop, {"MUG": 2})
+    shop.drain()
+    [job] = shop.queues.take_visible("JOBS_QUEUE_URL")
+    rejected = {"Failed": [{"Id": "0", "Code": "AccessDenied", "SenderFault": True}]}
+    inject(shop, [lambda request, send: rejected], "send_message_batch")
+    assert (shop.jobs(job), waiting(shop, *"AB")) == ([0], [0, 1])
+    assert shop.jobs(job) == []
+    assert ready(settle(shop)) == list("AB")
+
+
 def test_a_basket_with_more_queues_than_a_job_can_read_becomes_ready(shop, monkeypatch):
     def slowly(operation, request, send):
         shop.clock.sleep(0.5 if operation == "query" else 0)

@@ -99,10 +99,14 @@ class Cloud:
 
     @contextmanager
     def _quiet(self):
-        """Logs and metrics go nowhere. An error that a door would log and answer with 500 ends the run."""
+        """Logs and metrics go nowhere. An error that a door would log and answer with 500 ends the run.
+
+        `JobRejected` is the injected fault itself. The job that meets it must come back and do its work.
+        """
 
         def fail(error):
-            raise error
+            if not isinstance(error, JobRejected):
+                raise error
 
         level = logger.log_level
         logger.setLevel(logging.CRITICAL)
