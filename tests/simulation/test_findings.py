@@ -8,16 +8,13 @@ from tests.service.scenes import (
     faulted,
     group,
     held,
-    level,
     meanwhile,
-    pool,
     preorder,
     receive,
-    record,
     remove,
     ship,
 )
-from tests.support.by_hand import history, put, row
+from tests.support.by_hand import edit, history, put, row
 from tests.support.faults import FOR_EVER, after, inject
 from tests.support.shop import Shop, lines
 
@@ -110,11 +107,10 @@ def test_the_effects_on_what_waits_add_up_though_a_basket_turns_back(shop):
     for start in range(0, 102, 26):
         shop.count(dict(list(basket.items())[start : start + 26]))
     configure(shop, "A", backorderLimit=1)
-    shop.reserve("small", {"A": 1})
 
     def act(_):
         shop.restart()
-        shop.act("small", "release")
+        edit(shop, "Items", "A#default", onHand=0, count=-1)
         shop.count({"z": 0})
 
     inject(shop, [None, None, after(shop, act)])
@@ -179,21 +175,3 @@ def test_a_proof_holds_however_the_table_spells_a_number(shop):
 
     inject(shop, [with_a_decimal_point] * FOR_EVER, "transact_get_items")
     assert shop.reserve("b", {"MUG": 1}, customerId="ada").code == "limit_exceeded"
-
-
-@pytest.mark.parametrize("pooled_at_first", [0, 1])
-def test_an_order_recorded_in_steps_draws_on_what_its_pool_has_gained_meanwhile(shop, pooled_at_first):
-    basket = dict.fromkeys([*(f"item-{n}" for n in range(100)), "z"], 2)
-    for start in range(0, 101, 26):
-        shop.count(dict.fromkeys(list(basket)[start : start + 26], 9))
-    if pooled_at_first:
-        pool(shop, "z", pooled_at_first, toPool="market")
-
-    def act(_):
-        shop.restart()
-        pool(shop, "z", 3 - pooled_at_first, toPool="market")
-
-    inject(shop, [None, None, after(shop, act)])
-    assert record(shop, "r", basket, pool="market").status == 201
-    assert (level(shop, "z")["pools"], shop.figures("z")) == ({"market": 1}, (9, 2, 6))
-    assert shop.figures("item-0") == (9, 2, 7)

@@ -129,7 +129,7 @@ class LevelEdits:
             self._details[write.entry.place].queued += units
         for place in {**self._reserved, **self._on_hand, **self._details}:
             reserved, on_hand = self._reserved.get(place, 0), self._on_hand.get(place, 0)
-            on_terms = terms.get(place) if reserved > 0 else None
+            on_terms = terms.get(place) if reserved > 0 or self.is_promised else None
             if place in self._details:
                 move = self._detailed_move(place, on_hand, reserved, on_terms)
                 yield from [move] if move.guards or not move.only_checks else []

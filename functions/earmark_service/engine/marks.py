@@ -1,9 +1,9 @@
 """Marks: how other commands find out that a row's figures are not final.
 
 A command in steps writes its transaction id on every level, tally and entitlement that it touches. The mark
-is live as long as the command's work is stored, and means nothing afterwards. Sales and units given back pass
-a live mark by, since they are right whichever way the command ends. Anything that depends on the exact figure
-finishes the command first.
+is live as long as the command's work is stored, and means nothing afterwards. Most sales and units given back
+pass a live mark by, since they are right whichever way the command ends. Anything that depends on the exact
+figure finishes the command first. So does anything that changes what the command may have relied on.
 """
 
 from collections.abc import Iterable, Sequence
@@ -63,8 +63,8 @@ def replacing(db: Dynamo, writes: Iterable[Write], reading: Reading, own: str, m
 
 
 def clearing(db: Dynamo, writes: Sequence[Write], reading: Reading, own: str) -> Markings:
-    """Markings for those of the writes that depend on an exact figure."""
-    exact = [write for write in writes if _needs_final_figures(write)]
+    """Markings for those of the writes that cannot pass a live mark by."""
+    exact = [each for each in writes if _needs_final_figures(each) or _could_outdate(each, reading, own)]
     if reading.depth is not Depth.GUESS:  # no decision reads a tally that has no limit, but it may be marked
         reading.fetch(Wanted(claim_ids=[row_of(write)[1] for write in exact if type(write) is not Move]))
     return replacing(db, exact, reading, own, None) if exact else {}
@@ -94,3 +94,18 @@ def _needs_final_figures(write: Write) -> bool:
     if type(write) is Tally:
         return write.units > 0 or write.limit is not None
     return type(write) in (GroupSale, Claim, Opening)
+
+
+def _could_outdate(write: Write, reading: Reading, own: str) -> bool:
+    """Whether a command that has marked the level might be decided otherwise after this write."""
+    if type(write) is not Move:
+        return False
+    stored = reading.level_rows.get(write.place)
+    if stored and stored.row.mark == own:
+        return False
+    if write.pools or write.dues:
+        return True
+    freed = write.change.get("available", 0)
+    if freed < 0:  # late news takes units whether or not they are there
+        return not any(type(guard) is InRange for guard in write.guards)
+    return freed > 0 and stored is not None and stored.row.queued > 0

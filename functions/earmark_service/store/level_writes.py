@@ -52,6 +52,8 @@ def apply_move(
     for guard in () if is_new else move.guards:
         level_guards.require(update, guard, move, seen)
     _mark(update, marking)
+    if marking is None and stamper.last and change.get("available", 0) > 0:
+        update.unmarked_if_positive("queued")  # a command in steps may have made units wait for these
     if move.removes:  # the row stays, since a delete would carry no stamp
         update.remove(*ATTRIBUTES.values(), "#rules", "gated", "pools", "expected")
         update.set("absent", True)

@@ -74,6 +74,11 @@ class Update:
             elif marking.before is not None:
                 self.remove("mark")
 
+    def unmarked_if_positive(self, attribute: str) -> None:
+        placeholder = f":{len(self._conditions)}"
+        self._conditions.append(f"(attribute_not_exists(mark) OR NOT {attribute} > {placeholder})")
+        self._values[placeholder] = 0
+
     def action(self, table: str, kind: str = "Update") -> Action:
         """With nothing to write, it only checks its conditions."""
         clauses = ("SET", self._set), ("ADD", self._added), ("REMOVE", self._removed)
