@@ -124,12 +124,14 @@ class LevelEdits:
 
     def writes(self, before: Reservation, terms: Mapping[Place, Terms]) -> Iterator[Write]:
         """`terms` are those on which units were taken."""
+        # A sale at a till leaves nothing reserved, but it counts towards its customer's limits.
+        is_customers_record = self.is_promised and self._reservation.customer_id is not None
         queue = queue_changes(before, self._reservation)
         for write, units in queue:
             self._details[write.entry.place].queued += units
         for place in {**self._reserved, **self._on_hand, **self._details}:
             reserved, on_hand = self._reserved.get(place, 0), self._on_hand.get(place, 0)
-            on_terms = terms.get(place) if reserved > 0 or self.is_promised else None
+            on_terms = terms.get(place) if reserved > 0 or is_customers_record else None
             if place in self._details:
                 move = self._detailed_move(place, on_hand, reserved, on_terms)
                 yield from [move] if move.guards or not move.only_checks else []

@@ -62,9 +62,11 @@ def replacing(db: Dynamo, writes: Iterable[Write], reading: Reading, own: str, m
     return markings
 
 
-def clearing(db: Dynamo, writes: Sequence[Write], reading: Reading, own: str) -> Markings:
-    """Markings for those of the writes that cannot pass a live mark by."""
-    exact = [each for each in writes if _needs_final_figures(each) or _could_outdate(each, reading, own)]
+def clearing(
+    db: Dynamo, writes: Sequence[Write], reading: Reading, own: str, *, has_marked: bool = False
+) -> Markings:
+    """Markings for the writes that cannot pass a live mark by. One who `has_marked` the rows has no rival."""
+    exact = [w for w in writes if _needs_final_figures(w) or (not has_marked and _could_outdate(w, reading))]
     if reading.depth is not Depth.GUESS:  # no decision reads a tally that has no limit, but it may be marked
         reading.fetch(Wanted(claim_ids=[row_of(write)[1] for write in exact if type(write) is not Move]))
     return replacing(db, exact, reading, own, None) if exact else {}
@@ -96,16 +98,14 @@ def _needs_final_figures(write: Write) -> bool:
     return type(write) in (GroupSale, Claim, Opening)
 
 
-def _could_outdate(write: Write, reading: Reading, own: str) -> bool:
+def _could_outdate(write: Write, reading: Reading) -> bool:
     """Whether a command that has marked the level might be decided otherwise after this write."""
     if type(write) is not Move:
-        return False
-    stored = reading.level_rows.get(write.place)
-    if stored and stored.row.mark == own:
         return False
     if write.pools or write.dues:
         return True
     freed = write.change.get("available", 0)
     if freed < 0:  # late news takes units whether or not they are there
         return not any(type(guard) is InRange for guard in write.guards)
+    stored = reading.level_rows.get(write.place)
     return freed > 0 and stored is not None and stored.row.queued > 0

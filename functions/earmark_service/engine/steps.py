@@ -105,7 +105,8 @@ def _take(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
 def _give(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
     chunk = _read_chunk(work.second_pass[key.applied - len(work.first_pass) :], reading)
     writes = with_new_levels([_queued_at(write, key.taken_at) for write in chunk], reading, checked=False)
-    return _moved_on(key, len(chunk), writes, marks.clearing(db, writes, reading, key.transaction_id))
+    markings = marks.clearing(db, writes, reading, key.transaction_id, has_marked=True)
+    return _moved_on(key, len(chunk), writes, markings)
 
 
 def _undo(db: Dynamo, work: Work, key: KeyRow, reading: Reading) -> Transaction:
