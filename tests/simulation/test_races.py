@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.by_hand import edit, row
 from tests.support.faults import after, conflict, inject
 from tests.support.shop import Shop, lines
 
@@ -121,8 +122,8 @@ def test_a_basket_that_turns_back_leaves_no_mark_on_a_row_that_its_step_reached_
     def miss_a_mark(operation, request, send):
         reply = send()
         for rows in reply["Responses"].values() if operation == "batch_get_item" else ():
-            for row in rows:
-                row.pop("mark", None)
+            for each in rows:
+                each.pop("mark", None)
         return reply
 
     def take_the_last_line(request, send):
@@ -134,3 +135,33 @@ def test_a_basket_that_turns_back_leaves_no_mark_on_a_row_that_its_step_reached_
     inject(shop, [None, take_the_last_line])
     assert shop.reserve("large", basket).code == "insufficient_stock"
     assert [row["id"] for row in shop.rows("Items") if "mark" in row] == []
+
+
+@pytest.mark.parametrize(
+    ("rules", "refusal"),
+    [
+        ({"onSale": False}, "not_for_sale"),
+        ({"limitPerCustomer": 1}, "limit_exceeded"),
+        ({"requires": "club"}, "not_entitled"),
+    ],
+)
+def test_a_routed_sale_obeys_a_rule_that_had_reached_only_some_of_its_levels(shop, rules, refusal):
+    shop.count({("MUG", "leeds"): 9, ("MUG", "york"): 0})
+    before = row(shop, "Items", "MUG#york")
+    shop.post("/stock/rules", {"itemId": "MUG"} | rules)
+    shop.restart()
+
+    def find_york_as_it_was(request, send):
+        reply = send()
+        for rows in reply["Responses"].values():
+            rows[:] = [before if each["id"] == before["id"] else each for each in rows]
+        return reply
+
+    inject(shop, [find_york_as_it_was], "batch_get_item")
+    assert shop.reserve("r", {"MUG": 2}, sources=["leeds", "york"], customerId="ada").code == refusal
+
+
+def test_an_item_sells_though_one_levels_rules_were_edited_by_hand(shop):
+    shop.count({("MUG", "leeds"): 9, ("MUG", "york"): 0})
+    edit(shop, "Items", "MUG#york", rules='{"decimals":1}')
+    assert shop.reserve("r", {"MUG": 2}, sources=["leeds", "york"]).status == 201

@@ -42,6 +42,7 @@ def commit(db: Dynamo, transaction: Transaction, reading: Reading, memory: Memor
     key, moves = transaction.key, transaction.moves
     seen = memory.best_known([move.place for move in moves], reading)
     reading.check_recent(seen.values())
+    reading.check_copies()
     shares = hot.choose_shares(moves, seen, reading, in_steps=transaction.step > 0) if seen else {}
     stamper = _stamper(db, transaction, moves, seen)
     key.stamp = stamper.stamp(key.id)

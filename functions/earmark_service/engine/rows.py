@@ -1,9 +1,11 @@
 """The rows that one attempt has read, and those that it takes from a moment ago. Nothing here writes."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from earmark_service.api.fields import Place
+from earmark_service.domain.levels import Terms
 from earmark_service.engine.retries import Depth, reread
 from earmark_service.store import cart_rows, claim_rows, level_rows
 from earmark_service.store.cart_rows import CartRow
@@ -53,13 +55,25 @@ class Rows:
             raise reread(levels)
 
     def check_recent(self, to_write: Iterable[StoredLevel]) -> None:
-        """Only an open share vouches for all of a level's rules, and then only for that level's copy."""
+        """Only an open share vouches for all of a level's rules."""
         if not self.recent.keys().isdisjoint(self.level_rows):
             self.require_fresh(each for each in to_write if not each.is_spread and each.place in self.recent)
-            levels = self._existing(self.level_rows)
-            copies = {(place[0], each.rules.terms, each.rules.decimals) for place, each in levels.items()}
-            if len(copies) > len({item_id for item_id, _ in levels}):
-                self.require_fresh(levels.values())
+
+    def check_copies(self) -> None:
+        """Each level has a copy of its item's rules. A decision may use one, and its write check another.
+
+        Copies differ if they were read as a change reached them, and then it must decide again. Those that
+        differ even at one instant were edited by hand.
+        """
+        levels = self._existing(self.level_rows)
+        copies = Counter(item_id for item_id, *_ in {_copy(each) for each in levels.values()})
+        for item_id in [item_id for item_id, number in copies.items() if number > 1]:
+            read = [each for each in levels.values() if each.place[0] == item_id]
+            self.require_fresh(read)
+            images = self._db.get_at_once([(ITEMS, each.row.id) for each in read])
+            now = [_row(image, LevelRow) for image in images]
+            if [row and row.rules for row in now] != [each.row.rules for each in read]:
+                raise reread(read)
 
     def used(self) -> Wanted:
         """The rows that another attempt will want too."""
@@ -135,6 +149,10 @@ class Rows:
     def _claims(self, names: Mapping[str, K]) -> dict[K, ClaimRow]:
         self.fetch(Wanted(claim_ids=names))
         return {name: row for row_id, name in names.items() if (row := self.claim_rows[row_id])}
+
+
+def _copy(level: StoredLevel) -> tuple[str, Terms, int | None]:
+    return level.place[0], level.rules.terms, level.rules.decimals
 
 
 def _row(image: Image | None, kind: type[R]) -> R | None:
