@@ -202,12 +202,12 @@ def test_a_merge_that_dies_at_any_call_is_finished_by_the_next_buyer(shop):
 
 def test_a_level_comes_back_to_one_row_when_it_cools_and_not_before(shop):
     shop.clock.sleep(60)
-    for number in range(12):
+    for number in range(30):  # enough to reach half of its 16 shares, which are picked at random
         shop.reserve(f"r{number}", {"MUG": 1})
     shop.sweep()
     assert is_spread(shop, "MUG")
     shop.pass_time(60)
-    assert (is_spread(shop, "MUG"), shop.figures("MUG")) == (False, (40, 14, 26))
+    assert (is_spread(shop, "MUG"), shop.figures("MUG")) == (False, (40, 32, 8))
 
 
 def test_a_level_that_was_spread_while_low_reports_being_low_again(shop):
