@@ -48,10 +48,10 @@ class Draft:
         self.reservation.customer_id = customer_id
         self._customer = CustomerAccount(customer_id, self._state)
         kept = [(each, *pair) for each in self.allocations.values() for pair in each.kept() if pair[1] > 0]
-        items = self._state.items({item_id: None for _, item_id, _ in kept})
+        terms = self._terms_of(kept)
         for allocation, item_id, units in kept:
-            if item_id in items:
-                self._customer.take(allocation, item_id, units, items[item_id].rules.terms)
+            if item_id in terms:
+                self._customer.take(allocation, item_id, units, terms[item_id])
 
     def give_back(self, allocation: Allocation, units: Number) -> None:
         allocation.reserved -= units
@@ -139,6 +139,15 @@ class Draft:
                 self._customer.take(allocation, item_id, amount, terms, checked=not self.levels.is_promised)
             elif terms.limit is not None or terms.requires is not None:
                 anonymous.append(ProblemLine(item_id, allocation.location))
+
+    def _terms_of(self, kept: list[tuple[Allocation, str, Number]]) -> dict[str, Terms]:
+        """By item. Where it has a level they are that level's, so that the write can check them."""
+        places = {at[0]: at for each, item_id, _ in kept for at, _ in each.stock(1) if at[0] == item_id}
+        levels = self._state.likely_levels(places.values())
+        self._terms |= {place: level.rules.terms for place, level in levels.items()}
+        items = self._state.items({i: None for _, i, _ in kept if places.get(i) not in levels})
+        terms = {item_id: item.rules.terms for item_id, item in items.items()}
+        return terms | {place[0]: level.rules.terms for place, level in levels.items()}
 
     def _send_out(self, allocation: Allocation, units: Number) -> None:
         allocation.reserved -= units

@@ -123,19 +123,19 @@ class LevelEdits:
                 self._details[place].for_takes = self._decide_takes(place, takes, level)
 
     def writes(self, before: Reservation, terms: Mapping[Place, Terms]) -> Iterator[Write]:
-        """`terms` are those on which units were taken."""
-        # A sale at a till leaves nothing reserved, but it counts towards its customer's limits.
-        is_customers_record = self.is_promised and self._reservation.customer_id is not None
+        """`terms` are those that the buyer was checked against. They must hold even where nothing moves."""
+        if self.is_promised and self._reservation.customer_id is None:  # no rule bears on such an order
+            terms = {}
         queue = queue_changes(before, self._reservation)
         for write, units in queue:
             self._details[write.entry.place].queued += units
-        for place in {**self._reserved, **self._on_hand, **self._details}:
+        for place in {**self._reserved, **self._on_hand, **self._details, **terms}:
             reserved, on_hand = self._reserved.get(place, 0), self._on_hand.get(place, 0)
-            on_terms = terms.get(place) if reserved > 0 or is_customers_record else None
+            on_terms = terms.get(place)
             if place in self._details:
                 move = self._detailed_move(place, on_hand, reserved, on_terms)
                 yield from [move] if move.guards or not move.only_checks else []
-            elif reserved or on_hand:
+            elif reserved or on_hand or on_terms is not None:
                 yield Move(place, *_ordinary(on_hand, reserved, on_terms), on_hand > 0)
         yield from [write for write, _ in queue]
 

@@ -52,7 +52,7 @@ class Guess(Reading):
         return False
 
     def likely_levels(self, places: Collection[Place]) -> Mapping[Place, Level]:
-        if self.level_rows and not self._levels:
+        if (self.level_rows or self.claim_rows) and not self._levels:
             return super().likely_levels(places)
         if list(places) == list(self._levels):  # a basket asks several times
             return dict(self._levels)
