@@ -3,7 +3,9 @@
 import pytest
 
 from earmark_service.doors.http import HttpDoor
-from tests.service.scenes import configure, meanwhile, remove
+from tests.service.scenes import configure, meanwhile, pool, remove
+from tests.support.by_hand import table
+from tests.support.faults import FOR_EVER, conflict, inject
 from tests.support.shop import lines
 
 each_rule = pytest.mark.parametrize(
@@ -65,3 +67,26 @@ def test_a_guest_who_signs_in_brings_units_from_a_level_that_is_gone(shop):
     version = shop.get("/reservations/guest").body["version"]
     assert shop.act("guest", "change", basket, customerId="ada", expectedVersion=version).status == 200
     assert shop.reserve("more", {"MUG": 1}, customerId="ada").code == "limit_exceeded"
+
+
+@pytest.mark.parametrize("units", [1, 3])
+def test_a_guest_who_signs_in_is_not_judged_by_a_limit_that_is_only_remembered(shop, units):
+    shop.count({"MUG": 9})
+    pool(shop, "MUG", 5, toPool="market")
+    shop.reserve("guest", {"MUG": 2}, pool="market")
+    configure(shop, "MUG", limitPerCustomer=5)
+    shop.reserve("other", {"MUG": 1}, customerId="bo")
+    shop.post("/stock/rules", {"itemId": "MUG", "requires": "club"}, api=HttpDoor(shop.runtime()))
+    assert shop.act("guest", "change", {"MUG": units}, customerId="ada").code == "not_entitled"
+
+
+def test_a_guest_signs_in_though_the_level_of_an_item_with_no_terms_is_contended(shop):
+    shop.count({"MUG": 9})
+    shop.reserve("guest", {"MUG": 2})
+
+    def conflict_on_any_level(request, send):
+        tables = [body["TableName"] for action in request["TransactItems"] for body in action.values()]
+        return conflict(request, send) if table(shop, "Items") in tables else send()
+
+    inject(shop, [conflict_on_any_level] * FOR_EVER)
+    assert shop.act("guest", "change", {"MUG": 2}, customerId="ada").status == 200

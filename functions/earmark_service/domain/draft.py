@@ -141,13 +141,16 @@ class Draft:
                 anonymous.append(ProblemLine(item_id, allocation.location))
 
     def _terms_of(self, kept: list[tuple[Allocation, str, Number]]) -> dict[str, Terms]:
-        """By item. Where it has a level they are that level's, so that the write can check them."""
-        places = {at[0]: at for each, item_id, _ in kept for at, _ in each.stock(1) if at[0] == item_id}
-        levels = self._state.likely_levels(places.values())
-        self._terms |= {place: level.rules.terms for place, level in levels.items()}
-        items = self._state.items({i: None for _, i, _ in kept if places.get(i) not in levels})
+        """By item. Any that bind the customer come from a level if they can, so that the write checks them.
+
+        The other levels are left alone, since a crowd of guests may be signing in.
+        """
+        items = self._state.items({item_id: None for _, item_id, _ in kept})
         terms = {item_id: item.rules.terms for item_id, item in items.items()}
-        return terms | {place[0]: level.rules.terms for place, level in levels.items()}
+        binding = {i for i in terms if terms[i] != OPEN_TO_ALL} - {item_id for item_id, _ in self._terms}
+        places = {place: None for each, *_ in kept for place, _ in each.stock(1) if place[0] in binding}
+        self._terms |= {place: level.rules.terms for place, level in self._state.levels(places).items()}
+        return terms | {item_id: each for (item_id, _), each in self._terms.items()}
 
     def _send_out(self, allocation: Allocation, units: Number) -> None:
         allocation.reserved -= units
