@@ -30,6 +30,11 @@ class Guess(Reading):
     def has_guessed(self) -> bool:
         return bool(self._reservation_ids or self._levels or self._claim_ids)
 
+    @property
+    def _has_read(self) -> bool:
+        """Groups and levels stop being guessed together, since each guess relies on the other."""
+        return bool(self.level_rows or self.claim_rows)
+
     def check_guessed_ids(self) -> None:
         if not (self._levels or self._claim_ids):
             self.fetch(Wanted(cart_ids=self._reservation_ids))
@@ -45,14 +50,14 @@ class Guess(Reading):
 
     def likely_groups(self, names: Collection[str]) -> Mapping[str, Sequence[str]]:
         """A name that is a group has no levels, so the guess fails with those of the levels."""
-        return super().likely_groups(names) if self.level_rows or self.claim_rows else {}
+        return super().likely_groups(names) if self._has_read else {}
 
     def likely_taken(self, reservation_id: str) -> bool:
         self._reservation_ids.append(reservation_id)
         return False
 
     def likely_levels(self, places: Collection[Place]) -> Mapping[Place, Level]:
-        if (self.level_rows or self.claim_rows) and not self._levels:
+        if self._has_read and not self._levels:
             return super().likely_levels(places)
         if list(places) == list(self._levels):  # a basket asks several times
             return dict(self._levels)
