@@ -2,6 +2,7 @@
 
 import pytest
 
+from earmark_service.api.batching import batches
 from earmark_service.doors.http import HttpDoor
 from tests.service.scenes import configure, meanwhile, pool, remove
 from tests.support.by_hand import table
@@ -44,8 +45,8 @@ def test_a_container_that_knew_an_item_as_untracked_obeys_its_new_rules(shop, ru
 @pytest.mark.parametrize("other_lines", [0, 100])
 def test_a_guest_who_signs_in_meets_a_limit_that_has_just_fallen(shop, other_lines):
     basket = dict.fromkeys(["MUG", *(f"item-{n}" for n in range(other_lines))], 2)
-    for start in range(0, len(basket), 26):
-        shop.count(dict.fromkeys(list(basket)[start : start + 26], 9))
+    for items in batches(basket, 30):
+        shop.count(dict.fromkeys(items, 9))
     shop.reserve("guest", basket)
     configure(shop, "MUG", limitPerCustomer=5)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from earmark_service.api.batching import batches
 from tests.service.scenes import (
     configure,
     expect,
@@ -59,8 +60,8 @@ def test_a_sale_redone_by_hand_is_ledgered_in_order_though_the_sales_own_record_
 )
 def test_a_return_in_steps_opens_no_level_where_a_rival_rules_one_out(shop, steps_before, rival, refusal):
     basket = dict.fromkeys(["A", *(f"item-{n}" for n in range(100))], 1)
-    for start in range(0, 101, 26):
-        shop.count(dict(list(basket.items())[start : start + 26]))
+    for items in batches(basket, 30):
+        shop.count(dict.fromkeys(items, 1))
     ship(shop, "r", basket)
     remove(shop, "A")
     codes = []
@@ -104,8 +105,8 @@ def test_a_shipment_in_several_lines_does_not_jump_the_queue(shop):
 
 def test_the_effects_on_what_waits_add_up_though_a_basket_turns_back(shop):
     basket = dict.fromkeys(["A", *(f"item-{n}" for n in range(100)), "z"], 1)
-    for start in range(0, 102, 26):
-        shop.count(dict(list(basket.items())[start : start + 26]))
+    for items in batches(basket, 30):
+        shop.count(dict.fromkeys(items, 1))
     configure(shop, "A", backorderLimit=1)
 
     def act(_):

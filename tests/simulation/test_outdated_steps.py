@@ -2,6 +2,7 @@
 
 import pytest
 
+from earmark_service.api.batching import batches
 from tests.service.scenes import configure, faulted, level, pool, record, rfc3339, waiting
 from tests.support.faults import after, inject
 from tests.support.shop import Shop
@@ -13,8 +14,8 @@ BASKET = dict.fromkeys(["A", *(f"item-{n}" for n in range(99)), "z"], 2)
 @pytest.fixture
 def shop():
     shop = Shop()
-    for start in range(0, len(BASKET), 26):
-        shop.count(dict.fromkeys(list(BASKET)[start : start + 26], 9))
+    for items in batches(BASKET, 30):
+        shop.count(dict.fromkeys(items, 9))
     shop.clock.sleep(1)
     yield shop
     shop.close()

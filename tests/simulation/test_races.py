@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from earmark_service.api.batching import batches
 from tests.support.by_hand import edit, row
 from tests.support.faults import after, conflict, inject
 from tests.support.shop import Shop, lines
@@ -116,8 +117,8 @@ def test_a_level_that_stops_being_low_as_it_is_dealt_still_reports_its_next_cros
 
 def test_a_basket_that_turns_back_leaves_no_mark_on_a_row_that_its_step_reached_late(shop):
     basket = {f"item-{n:03}": 1 for n in range(101)}
-    for start in range(0, 101, 26):
-        shop.count(dict(list(basket.items())[start : start + 26]))
+    for items in batches(basket, 30):
+        shop.count(dict.fromkeys(items, 1))
 
     def miss_a_mark(operation, request, send):
         reply = send()
